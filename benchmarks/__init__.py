@@ -1,0 +1,1 @@
+"""Side-by-side speed measurements and fault drills."""

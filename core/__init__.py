@@ -1,0 +1,1 @@
+"""What the other packages share: settings, breeds, verdicts, image decoding and the queue."""

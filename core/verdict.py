@@ -1,0 +1,63 @@
+"""What recognition says about one photo."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+MAX_SUBJECTS = 6
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright photo."""
+
+WHOLE_PHOTO: Box = (0.0, 0.0, 1.0, 1.0)
+
+
+class Kind(StrEnum):
+    DOG = "dog"
+    HUMAN = "human"
+    OTHER = "other"
+
+
+class NotADog(StrEnum):
+    """What a photo of kind `other` plainly shows."""
+
+    CAT = "cat"
+    WOLF_OR_FOX = "wolf-or-fox"
+    TOY = "toy"
+
+
+class Guess(BaseModel, frozen=True):
+    """A breed with its probability or, for a human, its share of the resemblance."""
+
+    id: str
+    name: str
+    probability: float
+
+
+class Subject(BaseModel, frozen=True):
+    """One dog or person. `breeds` is best first; a person's are look-alikes and never `sure`."""
+
+    kind: Kind
+    box: Box
+    sure: bool
+    breeds: tuple[Guess, ...]
+
+
+class Verdict(BaseModel, frozen=True):
+    """`subjects` starts with the main one, where a dog outranks a human, and may be empty."""
+
+    model: str
+    subjects: tuple[Subject, ...] = ()
+    not_a_dog: NotADog | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.subjects[0].kind if self.subjects else Kind.OTHER
+
+    @property
+    def sure(self) -> bool:
+        return bool(self.subjects) and self.subjects[0].sure
+
+    @property
+    def breeds(self) -> tuple[Guess, ...]:
+        return self.subjects[0].breeds if self.subjects else ()

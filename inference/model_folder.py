@@ -1,0 +1,97 @@
+"""The model folder: a manifest and one safetensors file. docs/model-folders.md has the format."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, numpy as safetensors
+
+from core.errors import SetupError
+
+SHIPPED = Path(__file__).parent / "models"
+MANIFEST = "model.json"
+TENSORS = "weights.safetensors"
+
+Tensors = dict[str, NDArray[np.generic]]
+
+
+class Label(BaseModel, frozen=True):
+    id: str
+    name: str
+
+
+class Preprocessing(BaseModel, frozen=True):
+    """Resize the short side to `resize`, crop the centre to `crop`, then normalise."""
+
+    resize: int
+    crop: int
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+
+
+class Network(BaseModel, frozen=True):
+    """A breed classifier trained by a classic recipe. Its tensors are named `network.*`."""
+
+    architecture: str
+    preprocessing: Preprocessing
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    recipe: str
+    breeds: tuple[Label, ...]
+    backbones: dict[str, str] = {}
+    """The SHA-256 of each pretrained checkpoint that the tensors were fitted to, by its name."""
+    network: Network | None = None
+    weights_sha256: str = ""
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    manifest: Manifest
+    tensors: Tensors
+
+    @property
+    def id(self) -> str:
+        digest = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()
+        return f"{self.manifest.recipe}-{digest[:12]}"
+
+    def part(self, name: str) -> Tensors:
+        """The tensors named `name.*`, without that prefix."""
+        prefix = f"{name}."
+        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
+
+
+def read_model(folder: Path) -> ModelFolder:
+    try:
+        manifest = Manifest.model_validate_json((folder / MANIFEST).read_text("utf-8-sig"))
+        weights = (folder / TENSORS).read_bytes()
+        tensors = safetensors.load(weights)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SetupError(
+            f"{folder / MANIFEST} is damaged or from a newer dogbot "
+            f"({'.'.join(map(str, first['loc']))}: {first['msg']}). Upgrade, or train it again."
+        ) from error
+    except (OSError, UnicodeError, SafetensorError) as error:
+        raise SetupError(
+            f"{folder} is not a model folder ({error}). Set DOGBOT_MODEL to default, densenet, "
+            "classic or a folder that `dogbot train` wrote."
+        ) from error
+    if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
+        raise SetupError(f"{folder / TENSORS} does not match its {MANIFEST}. Copy both again.")
+    return ModelFolder(manifest, tensors)
+
+
+def write_model(folder: Path, manifest: Manifest, tensors: Tensors) -> None:
+    weights = safetensors.save({k: np.array(v, order="C") for k, v in tensors.items()})
+    manifest = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in (TENSORS, weights), (MANIFEST, manifest.model_dump_json(indent=1).encode()):
+        partial = folder / f"{name}.partial"
+        partial.write_bytes(content)
+        partial.replace(folder / name)

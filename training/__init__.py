@@ -1,0 +1,1 @@
+"""Photo sets, recipes, evaluation and reports. Writes the model folders that inference loads."""
