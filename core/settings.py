@@ -1,50 +1,134 @@
 """Every setting, from the environment or `.env`. docs/settings.md describes them."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from core.errors import SetupError
+
+PREFIX = "DOGBOT_"
+_SHORTEST_SECRET = 8  # hiding every "redis" or "dog" would garble the logs, and give it away
+
+
+def variable(setting: str) -> str:
+    return f"{PREFIX}{setting.upper()}"
+
+
+def _matches(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str | SecretStr) -> str | SecretStr:
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(advice)
+        return value
+
+    return AfterValidator(check)
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            located = parts.path if parts.scheme == "unix" else parts.hostname and parts.port != 0
+        except ValueError:  # its message may quote a password
+            located = False
+        if not located or not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+            raise ValueError(
+                f"it should be a URL like {schemes[0]}://host:port, "
+                "with any special characters in a password percent-encoded"
+            )
+        return url
+
+    return AfterValidator(check)
+
+
+Token = Annotated[
+    SecretStr,
+    _matches(r"\d+:[\w-]+", "copy the whole token from @BotFather: digits, a colon, then letters"),
+]
+WebhookSecret = Annotated[
+    SecretStr, _matches(r"[\w-]{1,256}", "use up to 256 letters, digits, hyphens and underscores")
+]
+Namespace = Annotated[str, _matches(r"[\w.-]+", "use letters, digits, dots and hyphens")]
+WebUrl = Annotated[str, _url("https", "http")]
+RedisUrl = Annotated[str, _url("redis", "rediss", "unix")]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Port = Annotated[int, Field(ge=0, le=65535)]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="DOGBOT_",
+        env_prefix=PREFIX,
         env_file=".env",
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
+        hide_input_in_errors=True,
     )
 
-    token: SecretStr | None = None
-    api_url: str = "https://api.telegram.org"
+    token: Token | None = None
+    api_url: Annotated[WebUrl, AfterValidator(lambda url: url.rstrip("/"))] = (
+        "https://api.telegram.org"
+    )
 
-    redis_url: str | None = None
-    jobs_redis_url: str | None = None
-    namespace: str = "dogbot"
+    redis_url: RedisUrl | None = Field(default=None, repr=False)
+    jobs_redis_url: RedisUrl | None = Field(default=None, repr=False)
+    namespace: Namespace = "dogbot"
 
-    data_dir: Path = Field(default_factory=lambda: user_data_path("dogbot"))
-    cache_dir: Path = Field(default_factory=lambda: user_cache_path("dogbot"))
+    data_dir: Folder = Field(default_factory=lambda: user_data_path("dogbot"))
+    cache_dir: Folder = Field(default_factory=lambda: user_cache_path("dogbot"))
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "full"] = "auto"
     model: str = "default"
-    backbones_dir: Path | None = None
+    backbones_dir: Folder | None = None
     classic_dog_check: Literal["vgg16", "resnet50"] = "vgg16"
 
-    webhook_url: str | None = None
-    webhook_secret: SecretStr | None = None
+    webhook_url: WebUrl | None = None
+    webhook_secret: WebhookSecret | None = None
     webhook_host: str = "127.0.0.1"
-    webhook_port: int = Field(default=8443, ge=0, le=65535)
+    webhook_port: Port = 8443
 
     pacing: bool = True
     photos_per_hour: int = Field(default=200, ge=1)
     history_days: int = Field(default=30, ge=1)
 
-    sandbox_port: int = Field(default=8080, ge=0, le=65535)
+    sandbox_port: Port = 8080
     monitor_host: str = "127.0.0.1"
-    bot_monitor_port: int = Field(default=9180, ge=0, le=65535)
-    worker_monitor_port: int = Field(default=9181, ge=0, le=65535)
+    bot_monitor_port: Port = 9180
+    worker_monitor_port: Port = 9181
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     log_format: Literal["auto", "text", "json"] = "auto"
+
+    def secrets(self) -> set[str]:
+        """What must appear in no log or message."""
+        values = [value.get_secret_value() for value in (self.token, self.webhook_secret) if value]
+        for url in self.redis_url, self.jobs_redis_url:
+            password = urlsplit(url or "").password or ""
+            values += [password, unquote(password)]
+        return {value for value in values if len(value) >= _SHORTEST_SECRET}
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give another process these settings."""
+        return {
+            variable(name): value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+            for name, value in self
+            if name in self.model_fields_set and value is not None
+        }
+
+
+def load_settings(env_file: str | None = ".env") -> Settings:
+    try:
+        return Settings(_env_file=env_file)
+    except ValidationError as error:
+        first = error.errors()[0]
+        advice = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise SetupError(f"{variable(str(first['loc'][0]))} is not valid: {advice}.") from None
+    except UnicodeError:
+        raise SetupError(f"{env_file} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise SetupError(f"Cannot read {env_file}: {error.strerror}.") from None

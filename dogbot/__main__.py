@@ -1,0 +1,3 @@
+from dogbot.cli import main
+
+raise SystemExit(main())

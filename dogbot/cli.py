@@ -1,0 +1,70 @@
+"""Picks the subcommand, and turns what the operator must fix into one line.
+
+The subcommand NAME is the module `dogbot.NAME`, imported only when it is chosen. It has
+`main(args, settings)`, which may return an exit status, and optionally `add_arguments(parser)`.
+"""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+
+from core.errors import SetupError
+from core.logs import configure_logging, redact
+from core.settings import load_settings
+
+COMMANDS = {
+    "run": "run everything on this machine; with no token, in a sandbox chat",
+    "bot": "run only the part that talks to Telegram",
+    "worker": "run only the part that looks at photos",
+    "doctor": "check the token, Redis, the model and the device",
+    "identify": "name the breeds in files or folders",
+    "train": "train a model on a folder of photos",
+    "evaluate": "measure a model on a folder of photos",
+    "corrections": "export the counts of users' corrections",
+}
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="dogbot",
+        description="A Telegram bot that names a dog's breed from a photo.",
+        epilog="Settings come from DOGBOT_* variables, or from .env in the current folder.",
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("dog-breed-bot"))
+    # A part of `dogbot run` gets its settings from it alone, and hands its set-up error back.
+    parser.add_argument("--report-fd", type=int, help=argparse.SUPPRESS)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    chosen = next((word for word in argv if word in COMMANDS), None)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = import_module(f"dogbot.{name}")
+            command.set_defaults(main=module.main)
+            if hasattr(module, "add_arguments"):
+                module.add_arguments(command)
+    return parser.parse_args(argv or ["--help"])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parse(sys.argv[1:] if argv is None else argv)
+    try:
+        settings = load_settings(env_file=".env" if args.report_fd is None else None)
+        configure_logging(settings)
+        status: int | None = args.main(args, settings)
+        sys.stdout.flush()
+    except SetupError as error:
+        line = redact(" ".join(str(error).splitlines()))
+        if args.report_fd is None:
+            print(f"dogbot: {line}", file=sys.stderr)
+        else:
+            os.write(args.report_fd, line.encode(errors="backslashreplace"))
+        return os.EX_CONFIG
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as in `dogbot identify ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return status or 0
