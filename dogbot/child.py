@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import IO
 
 # `read` returns when its pipe closes, as it does however this process ends, kill -9 included.
@@ -17,6 +18,7 @@ class Child:
         command: Sequence[str],
         *,
         env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
         output: IO[bytes] | None = None,
         pass_fds: Sequence[int] = (),
     ) -> None:
@@ -27,6 +29,7 @@ class Child:
             stdout=output,
             stderr=output,
             env=env,
+            cwd=cwd,
             pass_fds=pass_fds,
             process_group=self._guard.pid,
         )
