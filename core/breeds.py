@@ -76,8 +76,8 @@ def match_breed(name: str) -> Breed | None:
 def plain_words(text: str) -> list[str]:
     """The words of a name, without case, accents or punctuation."""
     letters = unicodedata.normalize("NFKD", text).casefold()
-    unaccented = (letter for letter in letters if not unicodedata.combining(letter))
-    return "".join(letter if letter.isalnum() else " " for letter in unaccented).split()
+    kept = (char for char in letters if char not in "'’ʼ`" and not unicodedata.combining(char))
+    return "".join(char if char.isalnum() else " " for char in kept).split()
 
 
 @cache
