@@ -7,6 +7,10 @@ class SetupError(Exception):
     """Something that the operator must fix. The message is one line that says what to do."""
 
 
+class UnreachableError(SetupError):
+    """Redis or Telegram does not answer: a wrong address, or an outage that will pass."""
+
+
 class ImageFault(StrEnum):
     NOT_AN_IMAGE = "not an image"
     DAMAGED = "the image is damaged"

@@ -95,6 +95,7 @@ class Settings(BaseSettings):
 
     pacing: bool = True
     photos_per_hour: int = Field(default=200, ge=1)
+    photo_timeout: float = Field(default=60, gt=0)
     history_days: int = Field(default=30, ge=1)
 
     sandbox_port: Port = 8080

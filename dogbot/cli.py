@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
 
-from core.errors import SetupError
+from core.errors import SetupError, UnreachableError
 from core.logs import configure_logging, redact
 from core.settings import load_settings
 
@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"dogbot: {line}", file=sys.stderr)
         else:
             os.write(args.report_fd, line.encode(errors="backslashreplace"))
-        return os.EX_CONFIG
+        return os.EX_TEMPFAIL if isinstance(error, UnreachableError) else os.EX_CONFIG
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as in `dogbot identify ... | head`

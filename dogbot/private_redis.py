@@ -30,14 +30,10 @@ _LOCK_SECONDS = 3  # servers take a moment to follow a `dogbot run` that was kil
 _STOP_SECONDS = 10
 
 
-def ping(url: str) -> None:
-    with Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5, retry=None) as client:
-        client.ping()
-
-
 def answers(url: str) -> bool:
     try:
-        ping(url)
+        with Redis.from_url(url, socket_timeout=5, retry=None) as client:
+            client.ping()
     except RedisError:
         return False
     return True
