@@ -1,0 +1,13 @@
+# docker compose -f docker-compose.yml -f docker-compose.gpu.yml up --detach --build
+services:
+  worker:
+    build:
+      args:
+        TORCH_INDEX: ""
+    environment:
+      DOGBOT_DEVICE: cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - { driver: nvidia, count: 1, capabilities: [gpu] }
