@@ -1,0 +1,28 @@
+"""The sandbox neither serves nor calls anything beyond this machine."""
+
+import ipaddress
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+@web.middleware
+async def refuse_other_sites(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Any site open in the user's browser can reach loopback, directly or by rebinding its name."""
+    own_origin = f"http://{request.host}"
+    opens_the_page = request.method == "GET" and request.path == "/"
+    asked_by = request.headers.get("Sec-Fetch-Site", "none")
+    if (
+        not is_loopback(request.url.host)
+        or request.headers.get("Origin", own_origin) != own_origin
+        or (asked_by not in {"none", "same-origin"} and not opens_the_page)
+    ):
+        raise web.HTTPForbidden(text="The sandbox answers its own page on this machine alone.")
+    return await handler(request)
