@@ -17,8 +17,8 @@ from core.images import MAX_BYTES, decode
 from training.progress import track
 
 SKETCH_SIDE = 8
-# Re-saving or resizing moves each of a sketch's standardised pixels by less than this.
-COPY_TOLERANCE = 0.12
+# Re-saving or resizing moves a standardised sketch, whose length is 8, by less than this.
+COPY_DISTANCE = 0.4
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ def inspect(paths: Sequence[Path], cache_dir: Path) -> list[Fingerprint | str]:
 
 def find_copies(fingerprints: Sequence[Fingerprint]) -> list[int]:
     """A number for each photo, which copies of one picture share even if re-saved or resized."""
+    from scipy.fft import dctn
     from scipy.sparse import coo_array, csgraph
     from scipy.spatial import KDTree
 
@@ -68,9 +69,11 @@ def find_copies(fingerprints: Sequence[Fingerprint]) -> list[int]:
     sketches, which = np.unique(pixels.reshape(len(fingerprints), -1), axis=0, return_inverse=True)
     mean = sketches.mean(axis=1, keepdims=True)
     shape = (sketches - mean) / (sketches.std(axis=1, keepdims=True) + 1e-3)
+    # The cosine transform keeps distances and gathers them in a few axes, which a tree needs.
+    waves = dctn(shape.reshape(-1, SKETCH_SIDE, SKETCH_SIDE), axes=(1, 2), norm="ortho")
     # The mean tells blank pictures apart, which have no shape.
-    tree = KDTree(np.hstack([shape, mean / 32]))
-    pairs = tree.query_pairs(COPY_TOLERANCE, p=np.inf, output_type="ndarray")
+    tree = KDTree(np.hstack([waves.reshape(shape.shape), mean / 8]))
+    pairs = tree.query_pairs(COPY_DISTANCE, output_type="ndarray")
     links = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(sketches), len(sketches)))
     return list(csgraph.connected_components(links, directed=False)[1][which].tolist())
 

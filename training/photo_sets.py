@@ -3,14 +3,17 @@
 import hashlib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from core.breeds import match_breed, plain_words
-from core.errors import SetupError
+from PIL import Image
+
+from core.breeds import breeds, match_breed, plain_words
+from core.errors import BadImageError, SetupError
+from core.images import decode
 from core.settings import Settings
 from core.verdict import Box, Kind
 from inference.model_folder import Label
@@ -37,6 +40,12 @@ class Photo:
     digest: str = ""
     """The SHA-256 of the file."""
 
+    def open(self, min_side: int) -> Image.Image:
+        try:
+            return decode(self.path.read_bytes(), min_side)
+        except (OSError, BadImageError) as error:
+            raise SetupError(f"Could not read {self.path} again ({error}). Run again.") from error
+
 
 @dataclass(frozen=True)
 class PhotoSet:
@@ -49,6 +58,15 @@ class PhotoSet:
 
     def select(self, *splits: Split, kind: Kind | None = None) -> list[Photo]:
         return [p for p in self.photos if p.split in splits and kind in (None, p.kind)]
+
+    def labelled(self, *splits: Split) -> list[Photo]:
+        """The dogs whose breed is known."""
+        return [photo for photo in self.select(*splits) if photo.breeds]
+
+    def keeping(self, photos: Iterable[Photo]) -> "PhotoSet":
+        kept = tuple(photos)
+        named = {breed for photo in kept for breed in photo.breeds}
+        return replace(self, photos=kept, labels=tuple(x for x in self.labels if x.id in named))
 
 
 def read_photo_set(
@@ -119,9 +137,25 @@ def label_for(name: str) -> Label:
     )
 
 
-def shuffle_key(photo: Photo, seed: int) -> bytes:
+def _shuffle_key(photo: Photo, seed: int) -> bytes:
     """A seeded order that depends on neither the files' names nor where they lie."""
     return hashlib.sha256(f"{seed} {photo.digest}".encode()).digest()
+
+
+def sample(photos: Sequence[Photo], most: int, key: Callable[[Photo], object]) -> list[Photo]:
+    """At most `most` of the photos that share a key: always the same ones, in their old order."""
+    taken: Counter[object] = Counter()
+    chosen = set()
+    for photo in sorted(photos, key=lambda photo: photo.digest):
+        taken[key(photo)] += 1
+        if taken[key(photo)] <= most:
+            chosen.add(photo)
+    return [photo for photo in photos if photo in chosen]
+
+
+@cache
+def udacity_breeds() -> frozenset[str]:
+    return frozenset(breed.id for breed in breeds().values() if breed.udacity_number)
 
 
 def _check(
@@ -150,7 +184,7 @@ def _carve(
     """Holds out a share of each breed or set, keeping copies and one person's photos together."""
     validated = {photo.kind for photo in photos if photo.split == "valid"}
     strata: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index in sorted(range(len(photos)), key=lambda i: shuffle_key(photos[i], seed)):
+    for index in sorted(range(len(photos)), key=lambda i: _shuffle_key(photos[i], seed)):
         photo, row = photos[index], rows[index]
         if photo.split == "train":
             stratum = (photo.kind, photo.set, photo.breeds, row.split)

@@ -1,0 +1,79 @@
+"""The options by which `train` and `evaluate` are given photos."""
+
+import argparse
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.errors import SetupError
+from core.settings import Settings
+from core.verdict import Kind
+
+if TYPE_CHECKING:
+    from training.photo_sets import PhotoSet
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_photo_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="dog photos: a folder for each breed, with or without splits, or an index.csv",
+    )
+    parser.add_argument("--people", type=Path, metavar="DIR", help="photos of people, such as LFW")
+    parser.add_argument("--others", type=Path, metavar="DIR", help="photos with no dog or person")
+    parser.add_argument(
+        "--udacity-breeds",
+        action="store_true",
+        help="of --data, use only the 133 breeds of the Udacity set",
+    )
+
+
+def read_photos(
+    args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
+) -> "PhotoSet":
+    """Also lists, on standard error, the files that were skipped and those that are copies."""
+    if not all(map(find_spec, ("jinja2", "matplotlib", "scipy", "sklearn"))):
+        raise SetupError(
+            "This needs the `train` extra. In dogbot's checkout, run: pip install '.[train]'"
+        )
+    from training.photo_sets import read_photo_set, udacity_breeds
+
+    photos = read_photo_set(
+        args.data,
+        settings,
+        people=args.people,
+        others=args.others,
+        seed=seed,
+        for_training=for_training,
+    )
+    for skipped in photos.skipped:
+        note(f"Skipped {skipped.path}: {skipped.reason}")
+    for copies in photos.duplicates:
+        note("The same picture is in " + " and ".join(f"{p.split} ({p.path})" for p in copies))
+    if photos.duplicates:
+        note(
+            f"Pictures in more than one split: {len(photos.duplicates):,}. "
+            "They flatter the figures, so keep one copy of each."
+        )
+    if not args.udacity_breeds:
+        return photos
+    given = {Kind.HUMAN: args.people, Kind.OTHER: args.others}
+    return photos.keeping(
+        photo
+        for photo in photos.photos
+        if given.get(photo.kind) or (photo.breeds and udacity_breeds().issuperset(photo.breeds))
+    )
+
+
+def note(line: str) -> None:
+    """File names are the user's text, and must not drive the terminal."""
+    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), file=sys.stderr)
