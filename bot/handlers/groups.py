@@ -1,0 +1,94 @@
+"""Joining and leaving a group, and its settings."""
+
+from markupsafe import Markup
+from telegram import (
+    Chat,
+    ChatMember,
+    ChatMemberRestricted,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    Update,
+)
+
+from bot.handlers.buttons import in_rows, keyboard
+from bot.handlers.conversation import Conversation, memory_of, own_language
+from bot.handlers.presses import query_of
+from bot.handlers.reading import message_of
+from bot.services import Context
+from bot.wording import group_settings, guidance
+from bot.wording.language import language
+from core.breeds import LANGUAGES
+
+# A button names the state that it sets, so pressing twice, or on an old panel, does no harm.
+SETTING_PATTERN = rf"^set:(?:automatic:(?P<on>[01])|language:(?P<code>{'|'.join(LANGUAGES)}|))$"
+
+
+async def on_membership(update: Update, context: Context) -> None:
+    change, groups = update.my_chat_member, memory_of(context).groups
+    if change is None or change.chat.type not in (Chat.GROUP, Chat.SUPERGROUP):
+        return
+    if not _is_in(change.new_chat_member):
+        await groups.erase(change.chat.id)
+    elif not _is_in(change.old_chat_member) and not await groups.was_greeted(change.chat.id):
+        chat = await Conversation.of(update, context)
+        await chat.say(guidance.greeting(chat.language, context.bot.username))
+        await groups.mark_greeted(change.chat.id)
+
+
+async def on_migration(update: Update, context: Context) -> None:
+    message = message_of(update)
+    await memory_of(context).groups.move(
+        message.migrate_from_chat_id or message.chat_id,
+        message.migrate_to_chat_id or message.chat_id,
+    )
+
+
+async def on_settings(update: Update, context: Context) -> None:
+    chat = await Conversation.of(update, context)
+    if chat.is_private:
+        await chat.say(group_settings.groups_only(chat.language))
+    else:
+        await chat.say(*await _panel(chat))
+
+
+async def on_setting(update: Update, context: Context) -> None:
+    query, chat, data = query_of(update), await Conversation.of(update, context), context.match
+    assert data is not None
+    if not await chat.is_admin(chat.sender):
+        await query.answer(group_settings.admins_only(own_language(update)), show_alert=True)
+        return
+    if data["on"]:
+        await chat.memory.groups.set_automatic(chat.chat.id, on=data["on"] == "1")
+    else:
+        await chat.memory.groups.set_language(chat.chat.id, data["code"])
+    await query.answer()
+    in_new_language = await Conversation.of(update, context)
+    await in_new_language.rewrite(*await _panel(in_new_language))
+
+
+async def _panel(chat: Conversation) -> tuple[Markup, InlineKeyboardMarkup]:
+    bot, tongue = chat.context.bot, chat.language
+    settings = await chat.memory.groups.settings(chat.chat.id)
+    sees_photos = bool(bot.can_read_all_group_messages) or await chat.is_admin(bot.id)
+    if settings.automatic:
+        switch = _setting(tongue.label("🔕 Turn automatic answers off"), "automatic:0")
+    else:
+        switch = _setting(tongue.label("🔔 Turn automatic answers on"), "automatic:1")
+    names = {code: language(code).name for code in LANGUAGES}
+    names[""] = tongue.label("Each sender's own")
+    choices = [
+        _setting(f"✓ {name}" if code == (settings.language or "") else name, f"language:{code}")
+        for code, name in names.items()
+    ]
+    text = group_settings.panel(tongue, automatic=settings.automatic, sees_photos=sees_photos)
+    return text, keyboard([switch], *in_rows(choices, 2))
+
+
+def _setting(label: str, data: str) -> InlineKeyboardButton:
+    return InlineKeyboardButton(label, callback_data=f"set:{data}")
+
+
+def _is_in(member: ChatMember) -> bool:
+    if isinstance(member, ChatMemberRestricted):
+        return member.is_member
+    return member.status not in (ChatMember.LEFT, ChatMember.BANNED)

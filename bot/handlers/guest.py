@@ -1,0 +1,77 @@
+"""Guest mode: a mention in a chat that we have not joined.
+
+We may answer once and then edit. The chat's id may denote another chat, so it is never used.
+"""
+
+from markupsafe import Markup
+from telegram import LinkPreviewOptions, Message, Update
+from telegram.constants import ParseMode
+
+from bot.handlers import reading
+from bot.handlers.attachments import file_for, has_media, is_photograph, picture_of
+from bot.handlers.buttons import try_it
+from bot.handlers.conversation import NO_PREVIEW, memory_of, own_language, preview_of
+from bot.handlers.inline import article
+from bot.handlers.replies import best_breed
+from bot.memory.records import Picture, Result, Wish
+from bot.services import Context
+from bot.wording import answers, guidance, notices
+from bot.wording.breeds import about
+from core.breeds import match_breed
+from core.verdict import Verdict
+
+
+async def on_summons(update: Update, context: Context) -> None:
+    message, language = reading.message_of(update), own_language(update)
+    shown = next((m for m in (message, reading.replied_to(message)) if m and has_media(m)), None)
+    if not (reading.mentions_us(message) or is_photograph(message)):
+        return  # every reply to our answer summons us again, even a "thanks"
+    if breed := match_breed(reading.without_our_name(message)):
+        await say(update, context, about(language, breed), preview_of(breed.id, large=True))
+    elif shown is None:
+        await say(update, context, guidance.ask_guest_for_photo(language, context.bot.username))
+    elif picture := picture_of(shown):
+        await _identify(update, context, message, picture)
+    else:
+        await say(update, context, notices.no_still(language))
+
+
+async def say(
+    update: Update, context: Context, text: Markup, preview: LinkPreviewOptions = NO_PREVIEW
+) -> None:
+    """Answers the query or, once it is answered, edits that answer."""
+    message, language = reading.message_of(update), own_language(update)
+    history, query_id = memory_of(context).history, str(message.guest_query_id)
+    if placeholder := await history.placeholder(query_id):
+        await context.bot.edit_message_text(
+            str(text),
+            inline_message_id=placeholder,
+            parse_mode=ParseMode.HTML,
+            link_preview_options=preview,
+            reply_markup=try_it(language, context.bot),
+        )
+        return
+    result = article(language, context.bot, "guest", text, title=context.bot.name, preview=preview)
+    sent = await context.bot.answer_guest_query(query_id, result)
+    await history.note_placeholder(reading.sender_of(message), query_id, sent.inline_message_id)
+
+
+async def _identify(update: Update, context: Context, message: Message, picture: Picture) -> None:
+    language, history = own_language(update), memory_of(context).history
+    # The query's deadline is short and unpublished, and the worker may be busy.
+    if not await history.placeholder(str(message.guest_query_id)):
+        await say(update, context, guidance.looking(language))
+    [outcome] = await context.photos.identify([file_for(picture)])
+    if not isinstance(outcome, Verdict):
+        await say(update, context, notices.no_verdict(language, outcome))
+        return
+    asker = reading.sender_of(message)
+    await history.save(Result.of(asker, None, picture, outcome))
+    command = reading.command_of(message)
+    if command and command.name == Wish.TOP_FIVE and outcome.subjects:
+        text = answers.top_five(language, outcome.subjects[0])
+    elif asker == picture.poster:
+        text = answers.answer(language, outcome)
+    else:  # our answer hangs on the mention, so "you" would be the wrong person
+        text = answers.shared(language, outcome)
+    await say(update, context, text, preview_of(best_breed(outcome)))

@@ -1,0 +1,109 @@
+"""Inline mode: the user's own results to share, and breed search. It runs no inference."""
+
+from markupsafe import Markup
+from telegram import (
+    Bot,
+    InlineQueryResult,
+    InlineQueryResultArticle,
+    InlineQueryResultCachedPhoto,
+    InlineQueryResultsButton,
+    InputTextMessageContent,
+    LinkPreviewOptions,
+    Update,
+)
+from telegram.constants import MessageLimit, ParseMode
+
+from bot.handlers.buttons import SHARE_MARK, try_it
+from bot.handlers.conversation import NO_PREVIEW, memory_of, own_language, preview_of
+from bot.handlers.replies import best_breed
+from bot.memory.records import Result
+from bot.services import Context
+from bot.wording import answers
+from bot.wording import breeds as breed_wording
+from bot.wording.language import Language
+from core.breed_search import search_breeds
+from core.breeds import Breed
+
+PAGE = 20
+
+
+async def on_query(update: Update, context: Context) -> None:
+    query, language = update.inline_query, own_language(update)
+    assert query is not None
+    words = query.query.strip()
+    start = int(query.offset) if query.offset.isdecimal() else 0
+    end = start + PAGE
+    if words and not words.startswith(SHARE_MARK):
+        found = search_breeds(words, language.code)
+        total = len(found)
+        page = [_breed(language, context.bot, breed) for breed in found[start:end]]
+    else:
+        history = memory_of(context).history
+        # Share's id only ever narrows the user's own history.
+        results = [
+            result
+            for result in await history.recent(query.from_user.id)
+            if result.verdict.subjects and result.id.startswith(words.removeprefix(SHARE_MARK))
+        ]
+        total, results = len(results), results[start:end]
+        cards = await history.cards(results, 0, language.code)
+        page = [_result(language, context.bot, *pair) for pair in zip(results, cards, strict=True)]
+    await query.answer(
+        page,
+        # By default Telegram would serve this answer to everyone, for five minutes.
+        is_personal=True,
+        cache_time=0,
+        next_offset=str(end) if end < total else "",
+        button=InlineQueryResultsButton(
+            language.label("📷 Send me a photo"), start_parameter="photo"
+        ),
+    )
+
+
+def article(
+    language: Language,
+    bot: Bot,
+    result_id: str,
+    text: Markup,
+    *,
+    title: str,
+    description: str | None = None,
+    preview: LinkPreviewOptions = NO_PREVIEW,
+) -> InlineQueryResultArticle:
+    return InlineQueryResultArticle(
+        result_id,
+        title,
+        InputTextMessageContent(str(text), ParseMode.HTML, link_preview_options=preview),
+        description=description,
+        reply_markup=try_it(language, bot),
+    )
+
+
+def _breed(language: Language, bot: Bot, breed: Breed) -> InlineQueryResult:
+    return article(
+        language,
+        bot,
+        breed.id,
+        breed_wording.about(language, breed),
+        title=breed.name_in(language.code),
+        description=breed_wording.summary(language, breed),
+        preview=preview_of(breed.id, large=True),
+    )
+
+
+def _result(language: Language, bot: Bot, result: Result, card: str | None) -> InlineQueryResult:
+    """The card if one was drawn, else the photo itself, else text."""
+    picture, verdict = result.picture, result.verdict
+    text, title = answers.shared(language, verdict), answers.headline(language, verdict)
+    photo = card or (picture.file_id if picture.is_photo and not picture.concealed else None)
+    if photo and answers.fits(text, MessageLimit.CAPTION_LENGTH):
+        return InlineQueryResultCachedPhoto(
+            result.id,
+            photo,
+            title=title,
+            caption=str(text),
+            parse_mode=ParseMode.HTML,
+            reply_markup=try_it(language, bot),
+        )
+    preview = preview_of(best_breed(verdict))
+    return article(language, bot, result.id, text, title=title, preview=preview)

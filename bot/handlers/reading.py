@@ -1,0 +1,110 @@
+"""Who sent a message, and what it asks of us."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from telegram import Chat, Message, MessageEntity, Update
+from telegram.ext import filters
+
+
+class Command(NamedTuple):
+    name: str
+    argument: str
+    for_us: bool
+
+
+def message_of(update: Update) -> Message:
+    """For handlers whose filter has already seen a message."""
+    assert update.effective_message is not None
+    return update.effective_message
+
+
+def sender_of(message: Message) -> int:
+    """Anonymous admins and channels all share a fake `from`, so their chat stands for them."""
+    return (message.sender_chat or message.from_user or message.chat).id
+
+
+def is_private(message: Message) -> bool:
+    return message.chat.type == Chat.PRIVATE
+
+
+def is_ours(message: Message) -> bool:
+    return message.from_user is not None and message.from_user.id == message.get_bot().id
+
+
+def is_bystander(message: Message) -> bool:
+    """Channels' automatic forwards, results shared through us, and other bots' commands."""
+    shared = message.via_bot is not None and message.via_bot.id == message.get_bot().id
+    command = command_of(message)
+    return bool(message.is_automatic_forward or shared or (command and not command.for_us))
+
+
+def replied_to(message: Message) -> Message | None:
+    """In a forum, a message that replies to nothing points at its topic's first message."""
+    target = message.reply_to_message
+    return None if target is None or target.forum_topic_created else target
+
+
+def replies_to_us(message: Message) -> bool:
+    target = replied_to(message)
+    return target is not None and is_ours(target)
+
+
+def command_of(message: Message) -> Command | None:
+    """The command that starts a text or follows our name, or any in a caption.
+
+    python-telegram-bot's CommandHandler would miss captions.
+    """
+    for entity, word in _entities(message, MessageEntity.BOT_COMMAND).items():
+        if entity.offset == 0 or message.caption or mentions_us(message):
+            name, _, addressee = word[1:].lower().partition("@")
+            argument = (message.text or "").partition(word)[2].strip()
+            return Command(name, argument, addressee in ("", message.get_bot().username.lower()))
+    return None
+
+
+def mentions_us(message: Message) -> bool:
+    return bool(_our_mentions(message))
+
+
+def without_our_name(message: Message) -> str:
+    text = message.text or ""
+    for mention in _our_mentions(message):
+        text = text.replace(mention, " ")
+    return text.strip()
+
+
+class When(filters.MessageFilter):
+    """New messages that pass a test: never edits, channel posts or guest messages."""
+
+    def __init__(self, test: Callable[[Message], object]) -> None:
+        super().__init__()
+        self._test = test
+
+    def check_update(self, update: Update) -> bool:
+        return update.message is not None and self.filter(update.message)
+
+    def filter(self, message: Message) -> bool:
+        return not is_bystander(message) and bool(self._test(message))
+
+
+def command(*names: str) -> When:
+    return When(lambda message: (found := command_of(message)) and found.name in names)
+
+
+def _our_mentions(message: Message) -> list[str]:
+    bot = message.get_bot()
+    found = _entities(message, MessageEntity.MENTION, MessageEntity.TEXT_MENTION)
+    return [
+        text
+        for entity, text in found.items()
+        if (entity.user.id == bot.id if entity.user else text.lower() == bot.name.lower())
+    ]
+
+
+def _entities(message: Message, *types: str) -> dict[MessageEntity, str]:
+    if message.forward_origin:  # someone else's words: a forwarded /forget must erase nothing
+        return {}
+    if message.caption:
+        return message.parse_caption_entities(list(types))
+    return message.parse_entities(list(types))

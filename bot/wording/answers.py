@@ -1,0 +1,215 @@
+"""What a verdict sounds like."""
+
+from collections.abc import Callable, Sequence
+
+from markupsafe import Markup
+from telegram.constants import MessageLimit
+
+from bot.wording.breeds import bold, name, with_article
+from bot.wording.language import Language, lines, paragraphs
+from core.breeds import breeds
+from core.verdict import Guess, Kind, NotADog, Subject, Verdict
+
+ICONS = {Kind.DOG: "🐶", Kind.HUMAN: "🙂"}
+TOP = 5
+THIRD_CANDIDATE_FROM = 0.1
+
+AlbumItem = tuple[int, Verdict | Markup]
+"""A photo's place in its album, with its verdict or the reason that it has none."""
+
+
+def answer(language: Language, verdict: Verdict) -> Markup:
+    if not verdict.subjects:
+        return _no_subject(language, verdict.not_a_dog)
+    if len(verdict.subjects) == 1:
+        return one_subject(language, verdict.subjects[0])
+    listed = (
+        Markup("{}. {}").format(number, _brief(language, subject))
+        for number, subject in enumerate(left_to_right(verdict), 1)
+    )
+    return paragraphs(
+        lines([language.say("Here's who I see, from left to right:"), *listed]),
+        _doubt(language, verdict.subjects),
+    )
+
+
+def left_to_right(verdict: Verdict) -> list[Subject]:
+    """The order in which subjects are numbered, so that the list makes sense with no picture."""
+    return sorted(verdict.subjects, key=lambda subject: subject.box[0] + subject.box[2])
+
+
+def one_subject(language: Language, subject: Subject) -> Markup:
+    best = subject.breeds[0]
+    a_breed = with_article(language, name(language, best))
+    if subject.kind is Kind.HUMAN:
+        # No line on character here: it would read as a remark about the person.
+        return lines(
+            [
+                # Translators: {a_breed} is the bare name, with "a" or "an" in English only.
+                language.say("🙂 You look like {a_breed}!", a_breed=a_breed),
+                language.say("<i>Just for fun. Every dog would be flattered.</i>"),
+            ]
+        )
+    if subject.sure:
+        breed = breeds().get(best.id)
+        return lines(
+            [
+                # Translators: {a_breed} is the bare name, with "a" or "an" in English only.
+                language.say(
+                    "🐶 That's {a_breed}! I'm {percent} sure.",
+                    a_breed=a_breed,
+                    percent=language.percent(best.probability),
+                ),
+                breed.character_in(language.code) if breed else "",
+            ]
+        )
+    candidates = (Markup("• {}").format(_scored(language, g)) for g in _candidates(subject))
+    return paragraphs(
+        lines([language.say("🐶 A tricky one! My best guesses:"), *candidates]),
+        _doubt(language, [subject]),
+    )
+
+
+def shared(language: Language, verdict: Verdict) -> Markup:
+    """The answer for other readers, who are not the "you" of a look-alike."""
+    if len(verdict.subjects) == 1 and verdict.kind is Kind.HUMAN:
+        return _brief(language, verdict.subjects[0])
+    return answer(language, verdict)
+
+
+def top_five(language: Language, subject: Subject) -> Markup:
+    ranks = (
+        Markup("{}. {}").format(rank, _scored(language, guess, stressed=rank == 1))
+        for rank, guess in enumerate(subject.breeds[:TOP], 1)
+    )
+    if subject.kind is Kind.HUMAN:
+        note = language.say("<i>Shares of the resemblance, just for fun.</i>")
+    else:
+        note = _doubt(language, [subject]) or _not_ancestry(language)
+    title = f"{ICONS[subject.kind]} {top_five_title(language, subject)}"
+    return paragraphs(lines([bold(title), *ranks]), note)
+
+
+def top_five_title(language: Language, subject: Subject) -> str:
+    if subject.kind is Kind.HUMAN:
+        return language.label("Top 5 look-alikes")
+    return language.label("Top 5 breeds")
+
+
+def album(language: Language, items: Sequence[AlbumItem], *, ranked: bool = False) -> Markup:
+    """One message for all: a line for each subject or, if `ranked`, each photo's top five."""
+
+    def every_subject(verdict: Verdict) -> Markup:
+        return Markup("\n     ").join(_brief(language, s) for s in left_to_right(verdict))
+
+    def main_subject(verdict: Verdict) -> Markup:
+        others = len(verdict.subjects) - 1
+        return _brief(language, verdict.subjects[0]) + (f" (+{others})" if others else "")
+
+    def ranks(verdict: Verdict) -> Markup:
+        main = verdict.subjects[0]
+        scored = (_scored(language, g, stressed=g is main.breeds[0]) for g in main.breeds[:TOP])
+        icon = f"{ICONS[main.kind]} "
+        if main.kind is Kind.HUMAN:
+            icon += f"{top_five_title(language, main)}: "
+        return icon + Markup(", ").join(scored)
+
+    if ranked:
+        return _album(language, items, ranks)
+    full = _album(language, items, every_subject)
+    if fits(full, MessageLimit.MAX_TEXT_LENGTH):
+        return full
+    return _album(language, items, main_subject)
+
+
+def headline(language: Language, verdict: Verdict) -> str:
+    """A few plain words, as the title of a result in a list."""
+    return ", ".join(
+        f"{ICONS[subject.kind]} {subject_label(language, subject)}" for subject in verdict.subjects
+    )
+
+
+def subject_label(language: Language, subject: Subject) -> str:
+    doubtful = subject.kind is Kind.DOG and not subject.sure
+    return name(language, subject.breeds[0]) + ("?" if doubtful else "")
+
+
+def fits(text: Markup, limit: int) -> bool:
+    """Whether it is within one of Telegram's limits, which leave tags out and count in UTF-16."""
+    spaces_kept = Markup(text.replace(" ", "_").replace("\n", "_"))
+    return len(spaces_kept.striptags().encode("utf-16-le")) <= 2 * limit
+
+
+def _album(
+    language: Language, items: Sequence[AlbumItem], describe: Callable[[Verdict], Markup]
+) -> Markup:
+    rows = []
+    subjects: list[Subject] = []
+    for number, item in items:
+        if not isinstance(item, Verdict):
+            row = item
+        elif item.subjects:
+            row = describe(item)
+            subjects += item.subjects
+        else:
+            row = _no_subject(language, item.not_a_dog)
+        rows.append(Markup("{}. {}").format(number, row))
+    return paragraphs(
+        lines([language.say("Here's your album, photo by photo:"), *rows]),
+        _doubt(language, subjects),
+    )
+
+
+def _no_subject(language: Language, shown: NotADog | None) -> Markup:
+    match shown:
+        case NotADog.CAT:
+            return language.say("🐱 That's a cat! Lovely, but I only know dog breeds.")
+        case NotADog.WOLF_OR_FOX:
+            return language.say("🐺 That looks like a wolf or a fox: a wild cousin, with no breed.")
+        case NotADog.TOY:
+            return language.say("🧸 That looks like a toy. Very well behaved, but it has no breed.")
+        case None:
+            return language.say("🔍 I see neither a dog nor a person here. Try a closer photo!")
+
+
+def _brief(language: Language, subject: Subject) -> Markup:
+    best = subject.breeds[0]
+    if subject.kind is Kind.HUMAN:
+        # Translators: {a_breed} is the bare name, with "a" or "an" in English only.
+        return language.say(
+            "🙂 Someone who looks like {a_breed}",
+            a_breed=with_article(language, name(language, best)),
+        )
+    if subject.sure or len(subject.breeds) == 1:
+        return Markup("🐶 {}").format(_scored(language, best))
+    return language.say(
+        "🐶 {first} or {second}",
+        first=_scored(language, best),
+        second=_scored(language, subject.breeds[1]),
+    )
+
+
+def _candidates(subject: Subject) -> list[Guess]:
+    third = [g for g in subject.breeds[2:3] if g.probability >= THIRD_CANDIDATE_FROM]
+    return [*subject.breeds[:2], *third]
+
+
+def _scored(language: Language, guess: Guess, *, stressed: bool = True) -> Markup:
+    breed = name(language, guess)
+    return Markup("{} ({})").format(
+        bold(breed) if stressed else breed, language.percent(guess.probability)
+    )
+
+
+def _doubt(language: Language, subjects: Sequence[Subject]) -> Markup:
+    if all(subject.sure for subject in subjects if subject.kind is Kind.DOG):
+        return Markup()
+    if len(subjects) == 1:
+        mix = language.say("It may be a mix.")
+    else:
+        mix = language.say("Where I'm torn, it may be a mix.")
+    return Markup(" ").join([mix, _not_ancestry(language)])
+
+
+def _not_ancestry(language: Language) -> Markup:
+    return language.say("<i>The percentages show how sure I am, not a dog's ancestry.</i>")

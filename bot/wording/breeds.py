@@ -1,0 +1,66 @@
+"""A breed's name, article and facts."""
+
+import re
+
+from markupsafe import Markup
+
+from bot.wording.language import ENGLISH, Language, lines, paragraphs
+from core.breeds import Breed, breeds, plain_words
+from core.verdict import Guess
+
+LONGEST_NAME = 60
+
+# The article follows the sound: an Akita and an Hourglass, but a Eurasier and a Utonagan.
+_VOWEL_SOUND = re.compile(r"(?!eu|ewe|one\b|u[^aeiou][aeiou]|uk)[aeiou]|hour|hon[eo]|heir")
+
+
+def name(language: Language, guess: Guess) -> str:
+    """A model folder may know breeds that the catalogue lacks, under names of any length."""
+    if breed := breeds().get(guess.id):
+        return breed.name_in(language.code)
+    return guess.name if len(guess.name) <= LONGEST_NAME else f"{guess.name[: LONGEST_NAME - 1]}…"
+
+
+def bold(text: str) -> Markup:
+    return Markup("<b>{}</b>").format(text)
+
+
+def with_article(language: Language, breed_name: str) -> Markup:
+    """Only English gets one: the other catalogues are phrased to need no gender or case."""
+    if language.code != ENGLISH:
+        return bold(breed_name)
+    article = "an" if _VOWEL_SOUND.match(" ".join(plain_words(breed_name))) else "a"
+    return Markup("{} {}").format(article, bold(breed_name))
+
+
+def about(language: Language, breed: Breed) -> Markup:
+    facts = [
+        ("🌍", language.label("Origin"), breed.origin_in(language.code)),
+        ("🐕", language.label("Group"), breed.group_in(language.code)),
+        ("📏", language.label("Size"), _size(language, breed)),
+        ("🎂", language.label("Life span"), _life_span(language, breed)),
+    ]
+    return paragraphs(
+        lines([bold(breed.name_in(language.code)), breed.character_in(language.code)]),
+        lines(f"{icon} {label}: {value}" for icon, label, value in facts if value),
+    )
+
+
+def summary(language: Language, breed: Breed) -> str:
+    """One plain line for a list of search results."""
+    facts = breed.origin_in(language.code), _size(language, breed), _life_span(language, breed)
+    return " · ".join(filter(None, facts)) or breed.group_in(language.code)
+
+
+def not_found(language: Language) -> Markup:
+    # The query is not repeated: Telegram would turn its links and mentions into ours.
+    return language.say("🤔 I know no breed by that name. Try another spelling!")
+
+
+def _size(language: Language, breed: Breed) -> str:
+    spans = (breed.height_cm, "length-centimeter"), (breed.weight_kg, "mass-kilogram")
+    return ", ".join(language.span(span, unit) for span, unit in spans if span)
+
+
+def _life_span(language: Language, breed: Breed) -> str | None:
+    return language.span(breed.life_years, "duration-year") if breed.life_years else None

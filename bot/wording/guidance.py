@@ -1,0 +1,113 @@
+"""How the bot explains itself."""
+
+from markupsafe import Markup
+
+from bot.wording.language import Language, lines, paragraphs
+
+
+def welcome(language: Language, username: str, *, inline: bool) -> Markup:
+    hello = language.say(
+        "🐶 <b>Send me a photo of a dog, and I'll name its breed.</b>\n"
+        "Send a selfie, and I'll find your dog look-alike!"
+    )
+    commands = lines(
+        [
+            language.say("/top5 – the five likeliest breeds for your last photo"),
+            language.say("/breed <i>name</i> – all about a breed"),
+            language.say("/me – your profile picture's look-alike"),
+            language.say("/privacy – what I keep, and how to erase it"),
+        ]
+    )
+    in_groups = language.say("In a group, reply to a photo with /breed@{bot}.", bot=username)
+    anywhere = language.say(
+        "In any chat, type <code>@{bot}</code> to share your results or look up a breed.",
+        bot=username,
+    )
+    return paragraphs(hello, commands, lines([in_groups, anywhere if inline else ""]))
+
+
+def greeting(language: Language, username: str) -> Markup:
+    return language.say(
+        "🐶 Hello! Reply to a photo with /breed@{bot} and I'll name the dog's breed. "
+        "I stay quiet until asked; admins can change that in /settings@{bot}.",
+        bot=username,
+    )
+
+
+def group_help(language: Language, username: str) -> Markup:
+    return language.say(
+        "🐶 <b>I name a dog's breed from a photo, and find people's dog look-alikes.</b>\n\n"
+        "/breed@{bot} – in reply to a photo, or with a breed's name\n"
+        "/top5@{bot} – the five likeliest breeds\n"
+        "/me@{bot} – your profile picture's look-alike\n"
+        "/settings@{bot} – automatic answers and language\n"
+        "/privacy@{bot} – what I keep, and how to erase it\n\n"
+        "Or just reply to me with a photo.",
+        bot=username,
+    )
+
+
+def what_to_send(language: Language) -> Markup:
+    return language.say(
+        "📷 Send me a photo of a dog or a person, or a breed's name. /help has the rest."
+    )
+
+
+def ask_for_photo(language: Language) -> Markup:
+    return language.say("📷 Which photo? Reply to this message with one.")
+
+
+def ask_guest_for_photo(language: Language, username: str) -> Markup:
+    return language.say(
+        "📷 Reply to a photo with @{bot}, and I'll name the dog's breed.", bot=username
+    )
+
+
+def looking(language: Language) -> Markup:
+    return language.say("🔎 Having a sniff…")
+
+
+def no_profile_picture(language: Language) -> Markup:
+    return language.say(
+        "🙈 I can't see your profile picture: you have none, or it's hidden from me. "
+        "Reply to this message with a selfie instead!"
+    )
+
+
+def which_breed(language: Language) -> Markup:
+    return language.say("Which one do you mean?")
+
+
+def expired(language: Language) -> str:
+    return language.label("I no longer have that result. Send the photo again!")
+
+
+def not_yours(language: Language) -> str:
+    return language.label(
+        "This button is for the person who asked. Reply to the photo with /top5 to get your own."
+    )
+
+
+def description(language: Language) -> str:
+    return language.label(
+        "🐶 Send me a photo of a dog, and I'll name its breed and tell you how sure I am.\n\n"
+        "🙂 Send a selfie, and I'll find your dog look-alike.\n\n"
+        "I work in groups too, and I don't keep your photos."
+    )
+
+
+def short_description(language: Language) -> str:
+    return language.label("Names a dog's breed from a photo, and finds your dog look-alike.")
+
+
+def command_menu(language: Language, *, group: bool) -> dict[str, str]:
+    menu = {
+        "breed": language.label("Name the breed in a photo, or look one up"),
+        "top5": language.label("The five likeliest breeds"),
+        "me": language.label("Your profile picture's look-alike"),
+        "settings": language.label("Automatic answers and language"),
+        "help": language.label("How to use me"),
+        "privacy": language.label("What I keep, and for how long"),
+        "forget": language.label("Erase all that I keep about you"),
+    }
+    return {command: text for command, text in menu.items() if group or command != "settings"}

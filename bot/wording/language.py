@@ -1,0 +1,74 @@
+"""A language's catalogue and its ways with numbers. docs/translating.md says how to add one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+
+from babel import Locale
+from babel.messages.pofile import read_po
+from babel.numbers import format_decimal, format_percent
+from babel.units import format_unit
+from markupsafe import Markup
+
+from core.breeds import LANGUAGES, Span
+
+ENGLISH = "en"
+
+
+@dataclass(frozen=True)
+class Language:
+    code: str
+    translations: Mapping[str, str] = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        """What its speakers call it."""
+        return str(Locale(self.code).display_name).capitalize()
+
+    def say(self, message: str, **values: object) -> Markup:
+        """Telegram HTML. Values are escaped unless they are `Markup` already."""
+        return Markup(self.translations.get(message, message)).format(**values)
+
+    def label(self, message: str, **values: object) -> str:
+        """Plain text, for buttons, menus, alerts and pictures."""
+        return self.translations.get(message, message).format(**values)
+
+    def percent(self, share: float) -> str:
+        """Never 0% or 100%: rounding must not claim a certainty that no model has."""
+        figure = format_percent(min(max(share, 0.01), 0.99), locale=self.code)
+        return f"<{figure}" if share < 0.005 else figure
+
+    def amount(self, number: float, unit: str) -> str:
+        """`unit` is a CLDR name. Times are spelled out, in the plural that the number needs."""
+        spelled_out = unit.startswith("duration-")
+        return format_unit(number, unit, "long" if spelled_out else "short", locale=self.code)
+
+    def span(self, span: Span, unit: str) -> str:
+        high = self.amount(span.high, unit)
+        if span.low == span.high:
+            return high
+        return f"{format_decimal(span.low, locale=self.code)}–{high}"
+
+
+def language(tag: str | None) -> Language:
+    """The language for an IETF tag such as Telegram's `es-MX`; English for one that we lack."""
+    code = (tag or ENGLISH).partition("-")[0].lower()
+    return _load(code if code in LANGUAGES else ENGLISH)
+
+
+def lines(parts: Iterable[str]) -> Markup:
+    return Markup("\n").join(part for part in parts if part)
+
+
+def paragraphs(*parts: str) -> Markup:
+    return Markup("\n\n").join(part for part in parts if part)
+
+
+@cache
+def _load(code: str) -> Language:
+    if code == ENGLISH:
+        return Language(code, {})
+    with (files("bot") / "locales" / f"{code}.po").open("rb") as file:
+        catalogue = read_po(file)
+    return Language(code, {str(m.id): str(m.string) for m in catalogue if m.string and not m.fuzzy})

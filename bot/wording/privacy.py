@@ -1,0 +1,52 @@
+"""What is kept, and for how long. docs/privacy.md gives the keys behind each line."""
+
+from markupsafe import Markup
+
+from bot.wording.language import Language, lines, paragraphs
+
+
+def policy(language: Language, *, days: int, note_hours: int, photos_in_memory: bool) -> Markup:
+    if photos_in_memory:
+        photos = language.say(
+            "<b>Photos</b>: only in memory, until I've answered. Never on a disk."
+        )
+    else:
+        photos = language.say("<b>Photos</b>: in my work queue, until I've answered.")
+    kept = [
+        photos,
+        language.say("<b>Your messages to me</b>: until I've answered, a week at most."),
+        language.say(
+            "<b>Results</b>, for {time}: the answer, Telegram's reference to the photo, and the "
+            "IDs of the chat, the messages and who sent and asked. Only you see your history.",
+            time=language.amount(days, "duration-day"),
+        ),
+        language.say(
+            "<b>Notes</b>, for {time}: a reference to your last photo in each group where I see "
+            "photos, and what you were in the middle of asking.",
+            time=language.amount(note_hours, "duration-hour"),
+        ),
+        language.say(
+            "<b>Corrections</b>: with the result, and afterwards only as a count, "
+            "with no photo or name."
+        ),
+        language.say("<b>Group settings</b>: until I leave the group."),
+        language.say(
+            "<b>Working data</b>: recent answers by file, with no name, for a day, "
+            "and how many photos you sent, for an hour. My logs may hold chat IDs."
+        ),
+    ]
+    return paragraphs(
+        language.say("🔒 <b>What I keep</b>"),
+        lines(Markup("• {}").format(item) for item in kept),
+        language.say(
+            "A look-alike is all that I ever work out about a person. "
+            "/forget erases your results, notes and corrections at once."
+        ),
+    )
+
+
+def forgotten(language: Language) -> Markup:
+    return language.say(
+        "🧹 Done. I've erased your results, notes and corrections, in every chat. "
+        "Messages already sent stay in Telegram until someone deletes them."
+    )

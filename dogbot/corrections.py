@@ -1,0 +1,19 @@
+"""`dogbot corrections`: how often users corrected one answer to another, as CSV."""
+
+import argparse
+import asyncio
+import csv
+import sys
+
+from bot.memory.records import Correction
+from core.settings import Settings
+from dogbot.private_redis import with_redis
+
+
+def main(args: argparse.Namespace, settings: Settings) -> None:
+    with with_redis(settings) as reachable:
+        counts = asyncio.run(_counts(reachable))
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow([*Correction._fields, "count"])
+    most_first = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    table.writerows([*correction, count] for correction, count in most_first)
