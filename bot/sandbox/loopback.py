@@ -26,3 +26,12 @@ async def refuse_other_sites(request: web.Request, handler: Handler) -> web.Stre
     ):
         raise web.HTTPForbidden(text="The sandbox answers its own page on this machine alone.")
     return await handler(request)
+
+
+async def add_browser_rules(request: web.Request, response: web.StreamResponse) -> None:
+    """The page loads nothing from outside, is framed by no one, and leaves no photo in a cache."""
+    response.headers["Content-Security-Policy"] = (
+        "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'"
+    )
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Cache-Control"] = "no-store"

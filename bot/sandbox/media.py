@@ -5,9 +5,10 @@ import secrets
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 from bot.sandbox.protocol import ApiError, Json, present
+from core.images import decode
 
 PHOTO_BOUNDS = (90, 320, 800, 1280, 2560)
 THUMBNAIL_BOUND = 320
@@ -117,7 +118,7 @@ def _sizes(image: bytes) -> list[File]:
         if max(picture.size) > bound:
             sizes.append(_shrunk("photo", picture, bound, "JPEG"))
             continue
-        data = image if picture.format == "JPEG" else _encode(picture, "JPEG")
+        data = image if _is_plain_jpeg(image, picture.size) else _encode(picture, "JPEG")
         sizes.append(File("photo", data, {"width": picture.width, "height": picture.height}))
         break
     return sorted(sizes, key=lambda size: len(size.data))
@@ -134,10 +135,13 @@ def _shrunk(kind: str, picture: Image.Image, bound: int, encoding: str) -> File:
 
 
 def _open(image: bytes) -> Image.Image:
-    picture = Image.open(io.BytesIO(image))
-    if picture.mode == "RGB" and picture.getexif().get(ExifTags.Base.Orientation, 1) == 1:
-        return picture
-    return ImageOps.exif_transpose(picture).convert("RGB")
+    return decode(image, PHOTO_BOUNDS[-1])
+
+
+def _is_plain_jpeg(image: bytes, size: tuple[int, int]) -> bool:
+    """Such a file is passed on untouched, so a test can follow its bytes to the worker."""
+    header = Image.open(io.BytesIO(image))
+    return (header.format, header.size) == ("JPEG", size) and not header.getexif()
 
 
 def _encode(picture: Image.Image, encoding: str) -> bytes:

@@ -36,6 +36,8 @@ class Message:
     """The bot's replies to it."""
     edits: int = 0
     deleted: bool = False
+    hidden: bool = False
+    """Privacy mode kept it from the bot."""
     update: Json | None = None
     """What the bot was given, or None if Telegram kept the message from it."""
 

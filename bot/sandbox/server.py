@@ -10,7 +10,8 @@ from yarl import URL
 
 from bot.sandbox.faults import Fault
 from bot.sandbox.gateway import Call, Gateway
-from bot.sandbox.loopback import is_loopback, refuse_other_sites
+from bot.sandbox.loopback import add_browser_rules, is_loopback, refuse_other_sites
+from bot.sandbox.page import Page
 from bot.sandbox.spec import Spec
 from bot.sandbox.switches import Switches
 from bot.sandbox.waiting import PATIENCE
@@ -45,7 +46,8 @@ class Sandbox(World):
         self.violations = self._gateway.violations
         """What broke the spec, in either direction."""
         app = web.Application(middlewares=[refuse_other_sites], client_max_size=MAX_REQUEST_BYTES)
-        app.add_routes(self._gateway.routes())
+        app.add_routes([*self._gateway.routes(), *Page(self).routes()])
+        app.on_response_prepare.append(add_browser_rules)
         # No access log: each line would hold the token.
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
 
@@ -80,9 +82,7 @@ class Sandbox(World):
         return await self.changed.until(check, "a condition in the sandbox", within)
 
     async def bot_listening(self, within: float = PATIENCE) -> None:
-        await self.changed.until(
-            lambda: self.counts["getUpdates"] or self.webhook.url, "the bot to start", within
-        )
+        await self.changed.until(lambda: self.has_listener, "the bot to start", within)
 
     async def all_confirmed(self, within: float = PATIENCE) -> None:
         await self.changed.until(

@@ -33,9 +33,10 @@ class UpdateQueue:
         self.allowed: list[str] = []
         self.pending: OrderedDict[int, Pending] = OrderedDict()
         self.forward: Callable[[Pending], None] | None = None
+        self.polls = 0
         self._changed = changed
         self._arrived = Signal()
-        self._poll = 0
+        self._turn = 0
 
     def add(self, kind: str, payload: Json, line: int) -> Json | None:
         """Returns the update, or None if the bot has not asked for that kind."""
@@ -59,16 +60,17 @@ class UpdateQueue:
         self._changed.fire()
 
     async def poll(self, offset: int, limit: int, seconds: float) -> list[Json]:
+        self.polls += 1
         self._confirm_before(offset)
         self.interrupt_poll()
-        mine = self._poll
+        mine = self._turn
         with contextlib.suppress(TimeoutError):
             await self._arrived.until(
-                lambda: self._poll != mine or bool(self.pending),
+                lambda: self._turn != mine or bool(self.pending),
                 "updates",
                 min(seconds, MAX_POLL_SECONDS),
             )
-        if self._poll != mine:
+        if self._turn != mine:
             raise ApiError(
                 409,
                 "terminated by other getUpdates request; "
@@ -84,7 +86,7 @@ class UpdateQueue:
         return updates
 
     def interrupt_poll(self) -> None:
-        self._poll += 1
+        self._turn += 1
         self._arrived.fire()
 
     def _offer(self, item: Pending) -> None:

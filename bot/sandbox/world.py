@@ -53,6 +53,11 @@ class World:
         # people is never taken to be about real ones, or about those of another run.
         self._ids = itertools.count(random.randrange(2**42, 2**46))
 
+    @property
+    def has_listener(self) -> bool:
+        """Whether a bot has asked for updates yet."""
+        return bool(self.updates.polls or self.webhook.url)
+
     def user(self, name: str = "Ann", language: str | None = "en") -> User:
         user = User(self, name, language)
         self.users[user.id], self.chats[user.id] = user, user.chat
@@ -82,7 +87,8 @@ class World:
     def post(self, message: Message) -> Message:
         message.chat.add(message)
         if message.chat.has_bot:
-            if privacy.reaches_bot(message):
+            message.hidden = not privacy.reaches_bot(message)
+            if not message.hidden:
                 self.deliver(message)
         elif privacy.summons_guest(message):
             query = self.queries.open("guest", self.switches.guest_deadline, message)
@@ -91,13 +97,17 @@ class World:
         return message
 
     def post_album(self, items: list[Message]) -> None:
+        if not items[0].chat.has_bot:
+            for item in items:
+                self.post(item)
+            return
+        as_a_whole = self.switches.rest_of_album and any(map(privacy.reaches_bot, items))
         for item in items:
             item.chat.add(item)
-        seen = [item for item in items if item.chat.has_bot and privacy.reaches_bot(item)]
-        if seen and self.switches.rest_of_album:
-            seen = items
-        for item in seen if self.switches.albums_in_order else reversed(seen):
-            self.deliver(item)
+            item.hidden = not (as_a_whole or privacy.reaches_bot(item))
+        for item in items if self.switches.albums_in_order else reversed(items):
+            if not item.hidden:
+                self.deliver(item)
 
     def post_edit(self, message: Message) -> None:
         message.extras["edit_date"] = int(time.time())
