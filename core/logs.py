@@ -92,7 +92,7 @@ def configure_logging(settings: Settings) -> None:
     )
     handler = _Handler()
     handler.setFormatter(_TextFormatter() if as_text else _JsonFormatter())
-    logging.basicConfig(level=settings.log_level, handlers=[handler], force=True)
+    logging.basicConfig(level=settings.log_level.upper(), handlers=[handler], force=True)
     for name in _TALKATIVE:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
     logging.captureWarnings(True)

@@ -1,17 +1,24 @@
 """Every setting, from the environment or `.env`. docs/settings.md describes them."""
 
+import difflib
+import logging
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import unquote, urlsplit
 
+from dotenv import dotenv_values
 from platformdirs import user_cache_path, user_data_path
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.errors import SetupError
 
+log = logging.getLogger(__name__)
+
 PREFIX = "DOGBOT_"
+_ENCODING = "utf-8-sig"
 _SHORTEST_SECRET = 8  # hiding every "redis" or "dog" would garble the logs, and give it away
 
 
@@ -57,6 +64,7 @@ Namespace = Annotated[str, _matches(r"[\w.-]+", "use letters, digits, dots and h
 WebUrl = Annotated[str, _url("https", "http")]
 RedisUrl = Annotated[str, _url("redis", "rediss", "unix")]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+AnyCase = BeforeValidator(lambda word: str(word).strip().lower())
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -64,10 +72,11 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
         env_file=".env",
-        env_file_encoding="utf-8-sig",
+        env_file_encoding=_ENCODING,
         env_ignore_empty=True,
         extra="ignore",
         hide_input_in_errors=True,
+        str_strip_whitespace=True,
     )
 
     token: Token | None = None
@@ -82,11 +91,11 @@ class Settings(BaseSettings):
     data_dir: Folder = Field(default_factory=lambda: user_data_path("dogbot"))
     cache_dir: Folder = Field(default_factory=lambda: user_cache_path("dogbot"))
 
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "full"] = "auto"
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
+    precision: Annotated[Literal["auto", "full"], AnyCase] = "auto"
     model: str = "default"
     backbones_dir: Folder | None = None
-    classic_dog_check: Literal["vgg16", "resnet50"] = "vgg16"
+    classic_dog_check: Annotated[Literal["vgg16", "resnet50"], AnyCase] = "vgg16"
 
     webhook_url: WebUrl | None = None
     webhook_secret: WebhookSecret | None = None
@@ -102,8 +111,8 @@ class Settings(BaseSettings):
     monitor_host: str = "127.0.0.1"
     bot_monitor_port: Port = 9180
     worker_monitor_port: Port = 9181
-    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
-    log_format: Literal["auto", "text", "json"] = "auto"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    log_format: Annotated[Literal["auto", "text", "json"], AnyCase] = "auto"
 
     def secrets(self) -> set[str]:
         """What must appear in no log or message."""
@@ -133,3 +142,14 @@ def load_settings(env_file: str | None = ".env") -> Settings:
         raise SetupError(f"{env_file} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise SetupError(f"Cannot read {env_file}: {error.strerror}.") from None
+
+
+def warn_of_typos(env_file: str | None) -> None:
+    """A misspelt variable would otherwise be ignored in silence."""
+    known = [name.upper() for name in Settings.model_fields]
+    in_file = dotenv_values(env_file, encoding=_ENCODING) if env_file else {}
+    for name in sorted({name.upper() for name in [*os.environ, *in_file]}):
+        setting = name.removeprefix(PREFIX)
+        if name.startswith(PREFIX) and setting not in known:
+            for meant in difflib.get_close_matches(setting, known, n=1, cutoff=0.7):
+                log.warning("%s is not a setting. Did you mean %s?", name, variable(meant))

@@ -13,7 +13,7 @@ from importlib import import_module, metadata
 
 from core.errors import SetupError, UnreachableError
 from core.logs import configure_logging, redact
-from core.settings import load_settings
+from core.settings import load_settings, warn_of_typos
 
 COMMANDS = {
     "run": "run everything on this machine; with no token, in a sandbox chat",
@@ -51,8 +51,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
     try:
-        settings = load_settings(env_file=".env" if args.report_fd is None else None)
+        env_file = ".env" if args.report_fd is None else None
+        settings = load_settings(env_file)
         configure_logging(settings)
+        warn_of_typos(env_file)
         status: int | None = args.main(args, settings)
         sys.stdout.flush()
     except SetupError as error:

@@ -1,0 +1,72 @@
+"""`dogbot run`: Redis, a worker and the bot on one machine, and with no token the sandbox too."""
+
+import argparse
+import asyncio
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from pydantic import SecretStr
+from redis import Redis, RedisError
+
+from core.listening import listen
+from core.settings import Settings
+from dogbot.private_redis import RedisServer, data_folder, private_redis
+from dogbot.serving import forbid_core_dumps
+from dogbot.supervisor import Part, Supervisor
+
+_WELCOME = """
+No DOGBOT_TOKEN is set, so this is a sandbox. Chat with the bot in your browser:
+
+    {url}
+
+To put it on Telegram, send /newbot to @BotFather, save the token in a file named .env
+as DOGBOT_TOKEN=..., and start again. Ctrl-C stops everything.
+"""
+
+
+def main(args: argparse.Namespace, settings: Settings) -> None:
+    forbid_core_dumps()
+    in_sandbox = settings.token is None
+    with ExitStack() as stack:
+        if in_sandbox:
+            settings = stack.enter_context(_apart_from_real_data(settings))
+        servers: list[RedisServer] = []
+        if settings.redis_url is None:
+            # The sandbox starts with no chats, so what the bot knew of the last ones must go too.
+            redis = private_redis(data_folder(settings), settings.cache_dir, fresh=in_sandbox)
+            private = stack.enter_context(redis)
+            settings, servers = private.applied_to(settings), [private.durable, private.jobs]
+        asyncio.run((_serve_sandbox if in_sandbox else _serve)(settings, servers))
+
+
+async def _serve(
+    settings: Settings, servers: Sequence[RedisServer], bot_env: Mapping[str, str] = {}
+) -> None:
+    without_secrets = settings.model_copy(update={"token": None, "webhook_secret": None})
+    # The bot stops first, since it needs the worker to finish the photos in hand.
+    parts = [Part("bot", settings, bot_env), Part("worker", without_secrets)]
+    await Supervisor(parts, servers).run()
+
+
+async def _serve_sandbox(settings: Settings, servers: Sequence[RedisServer]) -> None:
+    from bot.sandbox import Sandbox
+
+    async with Sandbox(listen(settings, "127.0.0.1", "sandbox_port")) as sandbox:
+        print(_WELCOME.format(url=sandbox.url), flush=True)
+        address = {"token": SecretStr(sandbox.token), "api_url": sandbox.url, "webhook_url": None}
+        await _serve(settings.model_copy(update=address), servers, {"no_proxy": "127.0.0.1"})
+
+
+@contextmanager
+def _apart_from_real_data(settings: Settings) -> Iterator[Settings]:
+    """On the operator's own Redis, the sandbox gets a namespace that lasts as long as it does."""
+    urls = {url for url in (settings.redis_url, settings.jobs_redis_url) if url}
+    namespace = f"sandbox-{secrets.token_hex(4)}" if urls else settings.namespace
+    try:
+        yield settings.model_copy(update={"namespace": namespace})
+    finally:
+        for url in urls:
+            with suppress(RedisError), Redis.from_url(url, socket_timeout=5, retry=None) as client:
+                for key in client.scan_iter(f"{namespace}:*", count=1000):
+                    client.unlink(key)
