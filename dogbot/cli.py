@@ -6,6 +6,7 @@ The subcommand NAME is the module `dogbot.NAME`, imported only when it is chosen
 
 import argparse
 import os
+import resource
 import signal
 import sys
 from collections.abc import Sequence
@@ -50,6 +51,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would put photos on a disk
     try:
         env_file = ".env" if args.report_fd is None else None
         settings = load_settings(env_file)

@@ -43,6 +43,11 @@ def _url(sockets: Path, role: str) -> str:
     return f"unix://{quote(str(sockets / role))}.sock"
 
 
+def _with_urls(settings: Settings, durable: str, jobs: str) -> Settings:
+    urls = {"redis_url": durable, "jobs_redis_url": settings.jobs_redis_url or jobs}
+    return settings.model_copy(update=urls)
+
+
 class RedisServer:
     def __init__(self, role: str, program: Path, folder: Path, sockets: Path, lock: int) -> None:
         self.role = role
@@ -90,10 +95,7 @@ class PrivateRedis:
     jobs: RedisServer
 
     def applied_to(self, settings: Settings) -> Settings:
-        jobs_url = settings.jobs_redis_url or self.jobs.url
-        return settings.model_copy(
-            update={"redis_url": self.durable.url, "jobs_redis_url": jobs_url}
-        )
+        return _with_urls(settings, self.durable.url, self.jobs.url)
 
 
 def data_folder(settings: Settings) -> Path:
@@ -160,18 +162,20 @@ def private_redis(folder: Path, cache_dir: Path, *, fresh: bool = False) -> Iter
         yield PrivateRedis(**servers)
 
 
+def existing_redis(settings: Settings) -> Settings | None:
+    """`settings` with the operator's own Redis, or that of a running `dogbot run`, if any."""
+    if settings.redis_url is not None:
+        return settings
+    sockets = (data_folder(settings) / "sockets").resolve()
+    durable, jobs = _url(sockets, "durable"), _url(sockets, "jobs")
+    return _with_urls(settings, durable, jobs) if answers(durable) else None
+
+
 @contextmanager
 def with_redis(settings: Settings) -> Iterator[Settings]:
-    """`settings` with a Redis URL, for a command that reads the bot's data.
-
-    That is the operator's server, or a running `dogbot run`'s, or one started for the occasion.
-    """
-    folder = data_folder(settings)
-    running = _url((folder / "sockets").resolve(), "durable")
-    if settings.redis_url is not None:
-        yield settings
-    elif answers(running):
-        yield settings.model_copy(update={"redis_url": running})
+    """`settings` that reach the bot's data, whether or not the bot is running."""
+    if existing := existing_redis(settings):
+        yield existing
     else:
-        with private_redis(folder, settings.cache_dir) as servers:
+        with private_redis(data_folder(settings), settings.cache_dir) as servers:
             yield servers.applied_to(settings)

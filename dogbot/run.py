@@ -12,7 +12,6 @@ from redis import Redis, RedisError
 from core.listening import listen
 from core.settings import Settings
 from dogbot.private_redis import RedisServer, data_folder, private_redis
-from dogbot.serving import forbid_core_dumps
 from dogbot.supervisor import Part, Supervisor
 
 _WELCOME = """
@@ -26,7 +25,6 @@ as DOGBOT_TOKEN=..., and start again. Ctrl-C stops everything.
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
-    forbid_core_dumps()
     in_sandbox = settings.token is None
     with ExitStack() as stack:
         if in_sandbox:

@@ -7,11 +7,12 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from core.errors import SetupError
 from core.settings import PREFIX, Settings
+from core.tasks import race
 from dogbot.child import Child
 from dogbot.private_redis import RedisServer
 
@@ -65,13 +66,13 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
         try:
-            await _first_of(
+            await race(
                 signals.get(),
                 *(_keep_server(server) for server in self._servers),
                 *(self._keep_part(part) for part in self._parts),
             )
             log.info("Finishing the work in hand. Ctrl-C now stops at once")
-            await _first_of(signals.get(), self._drain())
+            await race(signals.get(), self._drain())
         finally:
             for part in self._parts:
                 part.kill()
@@ -110,14 +111,3 @@ async def _end_of(child: Child) -> int:
 def _report_end(name: str, status: int, error: str = "") -> None:
     cause = f"signal {-status}" if status < 0 else f"exit status {status}"
     log.warning("Restarting the %s, which stopped: %s", name, error or cause)
-
-
-async def _first_of(*work: Coroutine[None, None, None]) -> None:
-    """Runs all until one returns or raises, and cancels the others."""
-    tasks = [asyncio.create_task(coroutine) for coroutine in work]
-    try:
-        await next(asyncio.as_completed(tasks))
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
