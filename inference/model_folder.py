@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError, numpy as safetensors
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
 
 from core.errors import SetupError
 
@@ -91,7 +92,10 @@ def write_model(folder: Path, manifest: Manifest, tensors: Tensors) -> None:
     weights = safetensors.save({k: np.array(v, order="C") for k, v in tensors.items()})
     manifest = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (TENSORS, weights), (MANIFEST, manifest.model_dump_json(indent=1).encode()):
+    for name, content in (
+        (TENSORS, weights),
+        (MANIFEST, manifest.model_dump_json(indent=1).encode()),
+    ):
         partial = folder / f"{name}.partial"
         partial.write_bytes(content)
         partial.replace(folder / name)

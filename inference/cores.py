@@ -1,0 +1,18 @@
+"""One pool of threads, a core each, for decoding and for compiled inference."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+COUNT = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_pool = ThreadPoolExecutor(COUNT, thread_name_prefix="core")
+
+
+def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` must release the GIL to gain anything, and must not call `spread` itself."""
+    return [work(items[0])] if len(items) == 1 else list(_pool.map(work, items))

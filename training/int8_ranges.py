@@ -1,0 +1,68 @@
+"""Measures the activation ranges that the 8-bit path is built from. Users have no photos for it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from core.settings import Settings
+from inference.backbones import Backbone
+from inference.runtimes.compiled import ranges_path
+from inference.runtimes.int8 import Int8Layer, Layer, layers
+from inference.runtimes.modules import build
+
+# A layer whose output 8 bits would change by more than this share stays in fp32.
+TOLERATED_ERROR = 0.09
+# Layers that see only a few vectors cost nothing in fp32.
+FEWEST_VECTORS = 49
+CHECKED_PHOTOS = 4
+
+
+def _run(module: nn.Module, hooks: dict[Layer, partial[None]], batch: Tensor) -> None:
+    handles = [layer.register_forward_hook(hook) for layer, hook in hooks.items()]
+    for pixels in batch:
+        module(pixels[None])
+    for handle in handles:
+        handle.remove()
+
+
+def _vectors(layer: Layer, tensor: Tensor) -> Tensor:
+    return (tensor.movedim(1, -1) if isinstance(layer, nn.Conv2d) else tensor).flatten(0, -2)
+
+
+def measure(backbone: Backbone, images: Sequence[Image.Image], settings: Settings) -> None:
+    module = build(backbone, settings)
+    by_key = {key: layer for _, key, layer in layers(module)}
+    batch = torch.stack([torch.tensor(backbone.pixels(image)) for image in images])
+    seen: dict[str, list[Tensor]] = {}
+    errors: dict[str, list[float]] = {}
+
+    def observe(key: str, layer: Layer, inputs: tuple[Tensor], _: Tensor) -> None:
+        x = _vectors(layer, inputs[0])
+        if len(x) >= FEWEST_VECTORS:
+            seen.setdefault(key, []).append(torch.stack([x.amin(0), x.amax(0), x.mean(0)]))
+
+    def compare(key: str, layer: Layer, inputs: tuple[Tensor], output: Tensor) -> None:
+        exact = _vectors(layer, output)
+        rounded = _vectors(layer, Int8Layer(layer, ranges[key])(inputs[0]))
+        error = (rounded - exact).norm(dim=1) / (exact - exact.mean(0)).norm(dim=1)
+        errors.setdefault(key, []).append(float(error.median()))
+
+    _run(module, {layer: partial(observe, key) for key, layer in by_key.items()}, batch)
+    ranges = {}
+    for key, rows in seen.items():
+        low, high, mean = torch.stack(rows).unbind(1)
+        if isinstance(by_key[key], nn.Linear) or low.min() >= 0:  # convolutions take no offset
+            ranges[key] = torch.stack([low.amin(0), high.amax(0), mean.mean(0)]).half()
+
+    _run(module, {by_key[key]: partial(compare, key) for key in ranges}, batch[:CHECKED_PHOTOS])
+    kept = {
+        key: ranges[key]
+        for key, found in errors.items()
+        if sum(found) / len(found) <= TOLERATED_ERROR
+    }
+    ranges_path(backbone).parent.mkdir(parents=True, exist_ok=True)
+    save_file(kept, ranges_path(backbone))
