@@ -4,8 +4,11 @@ import argparse
 import asyncio
 import csv
 import sys
+from collections import Counter
 
+from bot.memory import Memory
 from bot.memory.records import Correction
+from core.redis import connect
 from core.settings import Settings
 from dogbot.private_redis import with_redis
 
@@ -17,3 +20,8 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     table.writerow([*Correction._fields, "count"])
     most_first = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     table.writerows([*correction, count] for correction, count in most_first)
+
+
+async def _counts(settings: Settings) -> Counter[Correction]:
+    async with connect(settings.redis_url, settings.namespace, text=True) as redis:
+        return await Memory(redis, settings).history.correction_counts()

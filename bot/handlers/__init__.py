@@ -57,7 +57,7 @@ def handlers() -> list[Handler]:
 async def notify(update: Update, context: Context, notice: Notice) -> None:
     limit = context.settings.photos_per_hour
     if update.guest_message:
-        await guest.say(update, context, notices.notice(own_language(update), notice, limit))
+        await guest.respond(update, context, notices.notice(own_language(update), notice, limit))
     elif update.message or (update.callback_query and update.callback_query.message):
         chat = await Conversation.of(update, context)
-        await chat.say(notices.notice(chat.language, notice, limit))
+        await chat.send(notices.notice(chat.language, notice, limit))

@@ -28,20 +28,20 @@ async def on_help(update: Update, context: Context) -> None:
         text = guidance.welcome(chat.language, bot.username, inline=bot.supports_inline_queries)
         label, link = chat.language.label("➕ Add me to a group"), bot.link
         add = InlineKeyboardButton(label, url=f"{link}?startgroup={ADDED_BY_LINK}")
-        await chat.say(text, keyboard([add]) if bot.can_join_groups else None)
+        await chat.send(text, keyboard([add]) if bot.can_join_groups else None)
     elif not (command and command.name == "start" and command.argument):
         # The link that adds us also sends /start with an argument, right after our greeting.
-        await chat.say(guidance.group_help(chat.language, bot.username))
+        await chat.send(guidance.group_help(chat.language, bot.username))
 
 
 async def on_anything_else(update: Update, context: Context) -> None:
     chat = await Conversation.of(update, context)
-    await chat.say(guidance.what_to_send(chat.language))
+    await chat.send(guidance.what_to_send(chat.language))
 
 
 async def on_privacy(update: Update, context: Context) -> None:
     chat, settings = await Conversation.of(update, context), context.settings
-    await chat.say(
+    await chat.send(
         privacy.policy(
             chat.language,
             days=settings.history_days,
@@ -57,7 +57,7 @@ async def on_forget(update: Update, context: Context) -> None:
     pictures = await chat.memory.history.pictures_of(chat.sender)
     await context.photos.forget(picture.file_unique_id for picture in pictures)
     await chat.memory.history.forget(chat.sender)
-    await chat.say(privacy.forgotten(chat.language))
+    await chat.send(privacy.forgotten(chat.language))
 
 
 async def publish(bot: ExtBot[None]) -> None:

@@ -20,7 +20,7 @@ async def look_up(chat: Conversation, name: str) -> None:
     elif found := search_breeds(name, chat.language.code):
         await _describe(chat, *found[: 1 + OTHER_MATCHES])
     else:
-        await chat.say(wording.not_found(chat.language))
+        await chat.send(wording.not_found(chat.language))
 
 
 async def on_about(update: Update, context: Context) -> None:
@@ -32,7 +32,7 @@ async def on_about(update: Update, context: Context) -> None:
 
 async def _describe(chat: Conversation, breed: Breed, *others: Breed) -> None:
     buttons = [about_button(other.name_in(chat.language.code), other) for other in others]
-    await chat.say(
+    await chat.send(
         wording.about(chat.language, breed),
         keyboard(*in_rows(buttons, 1)) if others else None,
         preview=preview_of(breed.id, large=True),

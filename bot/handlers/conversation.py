@@ -80,7 +80,7 @@ class Conversation:
     def is_private(self) -> bool:
         return self.chat.type == Chat.PRIVATE
 
-    async def say(
+    async def send(
         self,
         text: Markup,
         keyboard: InlineKeyboardMarkup | ForceReply | None = None,

@@ -38,7 +38,7 @@ async def not_right(press: Press) -> None:
     ]
     search = Action.SEARCH.button(language.label("🔎 Another breed"), result, subject)
     last_row = [search, *_cancel(language, result, subject)]
-    await press.chat.say(corrections.pick(language), keyboard(*picks, others, last_row))
+    await press.chat.send(corrections.pick(language), keyboard(*picks, others, last_row))
 
 
 async def search(press: Press) -> None:
@@ -48,7 +48,7 @@ async def search(press: Press) -> None:
     await _close(chat)
     may_be_named = not chat.is_private and press.party == chat.sender  # not an anonymous admin
     question = corrections.type_the_name(chat.language, chat.sender if may_be_named else None)
-    await chat.say(question, ForceReply(selective=not chat.is_private), reply_to=press.photo_id)
+    await chat.send(question, ForceReply(selective=not chat.is_private), reply_to=press.photo_id)
 
 
 async def pick(press: Press) -> None:
@@ -83,11 +83,11 @@ async def on_text(update: Update, context: Context) -> None:
     if waiting and (result := await history.result(waiting.result)):
         found = _matches(chat.language, text, result, waiting.subject)
         question = guidance.which_breed if len(found.inline_keyboard) > 1 else not_found
-        await chat.say(question(chat.language), found)
+        await chat.send(question(chat.language), found)
     elif chat.is_private and match_breed(text):
         await lookup.look_up(chat, text)
     elif chat.is_private:
-        await chat.say(guidance.what_to_send(chat.language))
+        await chat.send(guidance.what_to_send(chat.language))
 
 
 def _matches(language: Language, text: str, result: Result, subject: int) -> InlineKeyboardMarkup:

@@ -31,7 +31,7 @@ async def on_membership(update: Update, context: Context) -> None:
         await groups.erase(change.chat.id)
     elif not _is_in(change.old_chat_member) and not await groups.was_greeted(change.chat.id):
         chat = await Conversation.of(update, context)
-        await chat.say(guidance.greeting(chat.language, context.bot.username))
+        await chat.send(guidance.greeting(chat.language, context.bot.username))
         await groups.mark_greeted(change.chat.id)
 
 
@@ -46,9 +46,9 @@ async def on_migration(update: Update, context: Context) -> None:
 async def on_settings(update: Update, context: Context) -> None:
     chat = await Conversation.of(update, context)
     if chat.is_private:
-        await chat.say(group_settings.groups_only(chat.language))
+        await chat.send(group_settings.groups_only(chat.language))
     else:
-        await chat.say(*await _panel(chat))
+        await chat.send(*await _panel(chat))
 
 
 async def on_setting(update: Update, context: Context) -> None:

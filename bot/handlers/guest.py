@@ -27,16 +27,16 @@ async def on_summons(update: Update, context: Context) -> None:
     if not (reading.mentions_us(message) or is_photograph(message)):
         return  # every reply to our answer summons us again, even a "thanks"
     if breed := match_breed(reading.without_our_name(message)):
-        await say(update, context, about(language, breed), preview_of(breed.id, large=True))
+        await respond(update, context, about(language, breed), preview_of(breed.id, large=True))
     elif shown is None:
-        await say(update, context, guidance.ask_guest_for_photo(language, context.bot.username))
+        await respond(update, context, guidance.ask_guest_for_photo(language, context.bot.username))
     elif picture := picture_of(shown):
         await _identify(update, context, message, picture)
     else:
-        await say(update, context, notices.no_still(language))
+        await respond(update, context, notices.no_still(language))
 
 
-async def say(
+async def respond(
     update: Update, context: Context, text: Markup, preview: LinkPreviewOptions = NO_PREVIEW
 ) -> None:
     """Answers the query or, once it is answered, edits that answer."""
@@ -60,10 +60,10 @@ async def _identify(update: Update, context: Context, message: Message, picture:
     language, history = own_language(update), memory_of(context).history
     # The query's deadline is short and unpublished, and the worker may be busy.
     if not await history.placeholder(str(message.guest_query_id)):
-        await say(update, context, guidance.looking(language))
+        await respond(update, context, guidance.looking(language))
     [outcome] = await context.photos.identify([file_for(picture)])
     if not isinstance(outcome, Verdict):
-        await say(update, context, notices.no_verdict(language, outcome))
+        await respond(update, context, notices.no_verdict(language, outcome))
         return
     asker = reading.sender_of(message)
     await history.save(Result.of(asker, None, picture, outcome))
@@ -74,4 +74,4 @@ async def _identify(update: Update, context: Context, message: Message, picture:
         text = answers.answer(language, outcome)
     else:  # our answer hangs on the mention, so "you" would be the wrong person
         text = answers.shared(language, outcome)
-    await say(update, context, text, preview_of(best_breed(outcome)))
+    await respond(update, context, text, preview_of(best_breed(outcome)))

@@ -140,7 +140,7 @@ async def _answer_again(chat: Conversation, said: Said | None, wish: Wish) -> No
     if said and items:
         await reply(chat, items, wish, subject=said.subject or None)
     else:
-        await chat.say(Markup.escape(guidance.expired(chat.language)))
+        await chat.send(Markup.escape(guidance.expired(chat.language)))
 
 
 async def _answer(
@@ -212,5 +212,5 @@ async def _save(chat: Conversation, picture: Picture, verdict: Verdict) -> Resul
 
 async def _ask(chat: Conversation, question: Markup, wish: Wish) -> None:
     """A reply to us arrives even in privacy mode, which hides the group's other photos."""
-    sent = await chat.say(question, ForceReply(selective=True))
+    sent = await chat.send(question, ForceReply(selective=True))
     await chat.memory.history.note_wish(chat.sender, chat.chat.id, sent.message_id, wish)

@@ -34,7 +34,7 @@ async def reply(
     if len(items) > 1:
         sent = await _album(chat, items, results, wish, reply_to)
     elif not isinstance(first, Result):
-        sent = await chat.say(first, reply_to=reply_to)
+        sent = await chat.send(first, reply_to=reply_to)
     elif wish is Wish.TOP_FIVE and first.verdict.subjects:
         sent = await _top_five(chat, first, subject or 0, reply_to)
     else:
@@ -72,7 +72,7 @@ async def _answer(
         if sent := await _show_drawing(chat, result, draw, text, keyboard, reply_to):
             return sent
     preview = preview_of(best_breed(verdict, subject or 0))
-    return await chat.say(text, keyboard, preview=preview, reply_to=reply_to)
+    return await chat.send(text, keyboard, preview=preview, reply_to=reply_to)
 
 
 async def _top_five(
@@ -94,7 +94,7 @@ async def _top_five(
     draw = partial(draw_card, title=answers.top_five_title(language, one), bars=bars, box=one.box)
     sent = await _show_drawing(chat, result, draw, text, keyboard, reply_to)
     if sent is None:
-        return await chat.say(
+        return await chat.send(
             text, keyboard, preview=preview_of(one.breeds[0].id), reply_to=reply_to
         )
     if sent.photo:  # a redone update gets back whatever its first run sent
@@ -114,7 +114,7 @@ async def _album(
     keyboard = under_album(results, Action.TOP_FIVE if ranked else Action.OPEN_PHOTO)
     text = answers.album(chat.language, rows, ranked=ranked)
     shown = next(filter(None, (best_breed(result.verdict) for result in results.values())), None)
-    return await chat.say(
+    return await chat.send(
         text, keyboard if results else None, preview=preview_of(shown), reply_to=reply_to
     )
 

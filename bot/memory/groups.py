@@ -33,7 +33,10 @@ class Groups:
         """Safe to repeat: both the old and the new chat announce an upgrade to a supergroup."""
         old, new = self._key(old_id), self._key(new_id)
         pipeline = self._redis.pipeline()
-        await pipeline.copy(old, new, replace=True).delete(old).hset(new, "greeted", 1).execute()
+        pipeline.copy(old, new, replace=True)
+        pipeline.delete(old)
+        pipeline.hset(new, "greeted", 1)
+        await pipeline.execute()
 
     async def erase(self, chat_id: int) -> None:
         await self._redis.delete(self._key(chat_id))

@@ -126,10 +126,10 @@ class History:
     async def aclose(self) -> None:
         await self._script.aclose()
 
-    async def _results(self, keys: Sequence[str | bytes]) -> list[Result]:
+    async def _results(self, keys: Sequence[object]) -> list[Result]:
         pipeline = self._redis.pipeline(transaction=False)
         for key in keys:
-            pipeline.hget(key, "result")
+            pipeline.hget(str(key), "result")
         return [Result.model_validate_json(each) for each in await pipeline.execute() if each]
 
     async def _read(self, record: type[Record], *name: str | int) -> Record | None:

@@ -71,4 +71,5 @@ def _load(code: str) -> Language:
         return Language(code, {})
     with (files("bot") / "locales" / f"{code}.po").open("rb") as file:
         catalogue = read_po(file)
-    return Language(code, {str(m.id): str(m.string) for m in catalogue if m.string and not m.fuzzy})
+    finished = (entry for entry in catalogue if entry.id and entry.string and not entry.fuzzy)
+    return Language(code, {str(entry.id): str(entry.string) for entry in finished})

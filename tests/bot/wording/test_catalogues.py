@@ -1,0 +1,65 @@
+import re
+from importlib.resources import files
+from string import Formatter
+
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.pofile import read_po
+
+from bot.wording import guidance
+from bot.wording.language import language
+from core.breeds import LANGUAGES
+
+TRANSLATED = [code for code in LANGUAGES if code != "en"]
+
+
+@pytest.fixture(scope="module")
+def messages_in_the_source():
+    return {
+        message
+        for package in ("bot.wording", "bot.handlers")
+        for _, _, message, _, _ in extract_from_dir(
+            str(files(package)), keywords={"say": None, "label": None}
+        )
+    }
+
+
+def catalogue(code):
+    with (files("bot") / "locales" / f"{code}.po").open("rb") as file:
+        return [message for message in read_po(file, abort_invalid=True) if message.id]
+
+
+def skeleton(text):
+    """What a translation must keep: placeholders, tags and commands."""
+    placeholders = [field for _, field, _, _ in Formatter().parse(text) if field is not None]
+    return sorted(placeholders), re.findall(r"<[^>]*>|&", text), re.findall(r"(?<!<)/\w+", text)
+
+
+@pytest.mark.parametrize("code", TRANSLATED)
+def test_a_catalogue_has_every_message_and_no_other(code, messages_in_the_source):
+    assert "🙂 You look like {a_breed}!" in messages_in_the_source
+    assert set(language(code).translations) == messages_in_the_source
+
+
+@pytest.mark.parametrize("code", TRANSLATED)
+def test_translations_keep_placeholders_tags_and_commands(code):
+    for message in catalogue(code):
+        assert skeleton(message.string) == skeleton(message.id), message.id
+
+
+@pytest.mark.parametrize("code", LANGUAGES)
+def test_menus_descriptions_and_alerts_fit_telegrams_limits(code):
+    tongue = language(code)
+    assert len(guidance.description(tongue)) <= 512
+    assert len(guidance.short_description(tongue)) <= 120
+    assert all(len(text) <= 256 for text in guidance.command_menu(tongue, group=True).values())
+    assert len(guidance.not_yours(tongue)) <= 200
+    assert len(guidance.expired(tongue)) <= 200
+
+
+@pytest.mark.parametrize(
+    ("tag", "code"),
+    [("es-MX", "es"), ("DE", "de"), ("uk", "uk"), ("pt-br", "en"), ("", "en"), (None, "en")],
+)
+def test_a_tag_gives_its_language_or_english(tag, code):
+    assert language(tag).code == code
