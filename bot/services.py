@@ -14,6 +14,7 @@ from redis.asyncio import Redis
 from telegram import Message, Update
 from telegram.ext import BaseHandler, CallbackContext, ExtBot
 
+from bot.memory import Memory
 from core.errors import ImageFault
 from core.settings import Settings
 from core.verdict import Verdict
@@ -66,6 +67,7 @@ class Context(CallbackContext[ExtBot[None], dict[Any, Any], dict[Any, Any], dict
     settings: Settings
     redis: Redis
     """The durable server. It returns `str`, and its calls wait while it restarts."""
+    memory: Memory
     photos: Photos
     album: tuple[Message, ...]
     """The whole album in order, or else the update's one message, or else nothing."""

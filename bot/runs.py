@@ -1,0 +1,70 @@
+"""One run of a handler, and the ways in which the machinery cuts it short."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from telegram import Update
+
+from bot.lanes import Turn
+from bot.services import Context, Notice
+
+
+class Interruption(BaseException):
+    """Like a cancellation it is no Exception, so that it passes through the handler."""
+
+
+class Parked(Interruption):
+    """Run the handler again after `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Failed(Interruption):
+    """Telegram did not answer properly. Run the handler again after a growing pause."""
+
+
+class Stalled(Interruption):
+    """No worker is alive. Run the handler again when one is."""
+
+
+class Declined(Interruption):
+    """The photos are past the quota."""
+
+
+class Superseded(Interruption):
+    """This process was taken for dead, and another has the update now."""
+
+
+@dataclass
+class Run:
+    turn: Turn
+    update: Update
+    context: Context
+    send_notice: Callable[[Update, Context, Notice], Awaitable[None]]
+    asked: bool = True
+    """False for photos that the bot looks at of its own accord, about which it stays quiet."""
+    _purpose: str = "reply"
+    _calls: Counter[str] = field(default_factory=Counter)
+
+    def name_call(self, method: str) -> str:
+        """The next call's name, which is the same in each run. Text may stand in for a photo."""
+        kind = f"{self._purpose}:{'send' if method.startswith('send') else method}"
+        return f"{kind}:{self._calls[kind]}"
+
+    def count_call(self, name: str) -> None:
+        self._calls[name.rpartition(":")[0]] += 1
+
+    async def notify(self, notice: Notice) -> None:
+        """Each notice is sent once for an update, however often that is run."""
+        if self.asked:
+            self._purpose = notice
+            try:
+                await self.send_notice(self.update, self.context, notice)
+            finally:
+                self._purpose = "reply"
+
+
+current_run: ContextVar[Run | None] = ContextVar("current_run", default=None)
