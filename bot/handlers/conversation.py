@@ -26,10 +26,6 @@ from core.breeds import breeds
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
-def memory_of(context: Context) -> Memory:
-    return Memory(context.redis, context.settings)
-
-
 def own_language(update: Update) -> Language:
     return language(update.effective_user.language_code if update.effective_user else None)
 
@@ -47,7 +43,6 @@ def preview_of(breed_id: str | None, *, large: bool = False) -> LinkPreviewOptio
 @dataclass(frozen=True)
 class Conversation:
     context: Context
-    memory: Memory
     language: Language
     chat: Chat
     sender: int
@@ -60,21 +55,25 @@ class Conversation:
         chat, user = update.effective_chat, update.effective_user
         assert chat is not None
         assert update.guest_message is None, "a guest chat's id may denote another chat"
-        memory = memory_of(context)
-        chosen = None if chat.type == Chat.PRIVATE else await memory.groups.settings(chat.id)
+        chosen = (
+            None if chat.type == Chat.PRIVATE else await context.memory.groups.settings(chat.id)
+        )
         tongue = language(chosen.language) if chosen and chosen.language else own_language(update)
         message = update.callback_query.message if update.callback_query else update.message
         # Outside topics the thread id names a chain of replies, and Telegram rejects it.
         in_topic = isinstance(message, Message) and message.is_topic_message
         return cls(
             context,
-            memory,
             tongue,
             chat,
             sender=sender_of(update.message) if update.message else (user or chat).id,
             message_id=message.message_id if message else None,
             topic=message.message_thread_id if isinstance(message, Message) and in_topic else None,
         )
+
+    @property
+    def memory(self) -> Memory:
+        return self.context.memory
 
     @property
     def is_private(self) -> bool:

@@ -11,7 +11,7 @@ from telegram import (
 )
 
 from bot.handlers.buttons import in_rows, keyboard
-from bot.handlers.conversation import Conversation, memory_of, own_language
+from bot.handlers.conversation import Conversation, own_language
 from bot.handlers.presses import query_of
 from bot.handlers.reading import message_of
 from bot.services import Context
@@ -24,7 +24,7 @@ SETTING_PATTERN = rf"^set:(?:automatic:(?P<on>[01])|language:(?P<code>{'|'.join(
 
 
 async def on_membership(update: Update, context: Context) -> None:
-    change, groups = update.my_chat_member, memory_of(context).groups
+    change, groups = update.my_chat_member, context.memory.groups
     if change is None or change.chat.type not in (Chat.GROUP, Chat.SUPERGROUP):
         return
     if not _is_in(change.new_chat_member):
@@ -37,7 +37,7 @@ async def on_membership(update: Update, context: Context) -> None:
 
 async def on_migration(update: Update, context: Context) -> None:
     message = message_of(update)
-    await memory_of(context).groups.move(
+    await context.memory.groups.move(
         message.migrate_from_chat_id or message.chat_id,
         message.migrate_to_chat_id or message.chat_id,
     )

@@ -10,7 +10,7 @@ from telegram.constants import ParseMode
 from bot.handlers import reading
 from bot.handlers.attachments import file_for, has_media, is_photograph, picture_of
 from bot.handlers.buttons import try_it
-from bot.handlers.conversation import NO_PREVIEW, memory_of, own_language, preview_of
+from bot.handlers.conversation import NO_PREVIEW, own_language, preview_of
 from bot.handlers.inline import article
 from bot.handlers.replies import best_breed
 from bot.memory.records import Picture, Result, Wish
@@ -41,7 +41,7 @@ async def respond(
 ) -> None:
     """Answers the query or, once it is answered, edits that answer."""
     message, language = reading.message_of(update), own_language(update)
-    history, query_id = memory_of(context).history, str(message.guest_query_id)
+    history, query_id = context.memory.history, str(message.guest_query_id)
     if placeholder := await history.placeholder(query_id):
         await context.bot.edit_message_text(
             str(text),
@@ -57,7 +57,7 @@ async def respond(
 
 
 async def _identify(update: Update, context: Context, message: Message, picture: Picture) -> None:
-    language, history = own_language(update), memory_of(context).history
+    language, history = own_language(update), context.memory.history
     # The query's deadline is short and unpublished, and the worker may be busy.
     if not await history.placeholder(str(message.guest_query_id)):
         await respond(update, context, guidance.looking(language))

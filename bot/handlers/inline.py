@@ -14,7 +14,7 @@ from telegram import (
 from telegram.constants import MessageLimit, ParseMode
 
 from bot.handlers.buttons import SHARE_MARK, try_it
-from bot.handlers.conversation import NO_PREVIEW, memory_of, own_language, preview_of
+from bot.handlers.conversation import NO_PREVIEW, own_language, preview_of
 from bot.handlers.replies import best_breed
 from bot.memory.records import Result
 from bot.services import Context
@@ -38,7 +38,7 @@ async def on_query(update: Update, context: Context) -> None:
         total = len(found)
         page = [_breed(language, context.bot, breed) for breed in found[start:end]]
     else:
-        history = memory_of(context).history
+        history = context.memory.history
         # Share's id only ever narrows the user's own history.
         results = [
             result
