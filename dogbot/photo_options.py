@@ -37,14 +37,17 @@ def add_photo_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def read_photos(
-    args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
-) -> "PhotoSet":
-    """Also lists, on standard error, the files that were skipped and those that are copies."""
+def require_train_extra() -> None:
     if not all(map(find_spec, ("jinja2", "matplotlib", "scipy", "sklearn"))):
         raise SetupError(
             "This needs the `train` extra. In dogbot's checkout, run: pip install '.[train]'"
         )
+
+
+def read_photos(
+    args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
+) -> "PhotoSet":
+    """Also lists, on standard error, the files that were skipped and those that are copies."""
     from training.photo_sets import read_photo_set, udacity_breeds
 
     photos = read_photo_set(
@@ -57,6 +60,8 @@ def read_photos(
     )
     for skipped in photos.skipped:
         note(f"Skipped {skipped.path}: {skipped.reason}")
+    for label, names in photos.merged:
+        note(f"Read as one breed, {label.name}: {', '.join(names)}")
     for copies in photos.duplicates:
         note("The same picture is in " + " and ".join(f"{p.split} ({p.path})" for p in copies))
     if photos.duplicates:
@@ -75,5 +80,9 @@ def read_photos(
 
 
 def note(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def printable(text: str) -> str:
     """File names are the user's text, and must not drive the terminal."""
-    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), file=sys.stderr)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -10,7 +10,7 @@ from core.breeds import breeds
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
-from dogbot.photo_options import add_photo_options, note, positive, read_photos
+from dogbot.photo_options import add_photo_options, note, positive, read_photos, require_train_extra
 
 if TYPE_CHECKING:
     from training.photo_sets import PhotoSet
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
+    require_train_extra()
     _check_options(args)
     photos = _choose(read_photos(args, settings, for_training=True, seed=args.seed), args)
     try:

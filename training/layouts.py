@@ -147,7 +147,8 @@ def _list_index(index: Path) -> Iterator[Row | Skipped]:
         text = index.read_text("utf-8-sig")
     except UnicodeError as error:
         raise SetupError(f'{index} is not UTF-8. Save it as "CSV UTF-8".') from error
-    reader = csv.reader(io.StringIO(text), skipinitialspace=True, strict=True)
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
@@ -155,8 +156,8 @@ def _list_index(index: Path) -> Iterator[Row | Skipped]:
     columns = [cell.strip().lower() for cell in lines[0][1]] if lines else []
     if "path" not in columns or "breeds" not in columns:
         raise SetupError(
-            f"{index} must start with a header, separated by commas, that has the columns path "
-            f"and breeds. It starts with {','.join(columns)[:80]!r}."
+            f"{index} must start with a header that has the columns path and breeds. "
+            f"It starts with {','.join(columns)[:80]!r}."
         )
     for number, cells in lines[1:]:
         try:

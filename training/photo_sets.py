@@ -55,6 +55,8 @@ class PhotoSet:
     skipped: tuple[Skipped, ...] = ()
     duplicates: tuple[tuple[Photo, ...], ...] = ()
     """Copies of one picture that lie in more than one split."""
+    merged: tuple[tuple[Label, tuple[str, ...]], ...] = ()
+    """Breeds that several different names were taken to mean, with those names."""
 
     def select(self, *splits: Split, kind: Kind | None = None) -> list[Photo]:
         return [p for p in self.photos if p.split in splits and kind in (None, p.kind)]
@@ -121,6 +123,7 @@ def read_photo_set(
         labels=tuple(labels[id_] for id_ in sorted(labels)),
         skipped=tuple(skipped),
         duplicates=_across_splits(photos, pictures),
+        merged=_merged(rows),
     )
 
 
@@ -213,3 +216,10 @@ def _across_splits(
     for photo, picture in zip(photos, pictures, strict=True):
         copies[picture].append(photo)
     return tuple(tuple(same) for same in copies.values() if len({p.split for p in same}) > 1)
+
+
+def _merged(rows: Sequence[Row]) -> tuple[tuple[Label, tuple[str, ...]], ...]:
+    names: dict[Label, dict[str, str]] = defaultdict(dict)
+    for name in sorted({name for row in rows for name in row.names}):
+        names[label_for(name)].setdefault("".join(plain_words(name)), name)
+    return tuple((label, tuple(named.values())) for label, named in names.items() if len(named) > 1)
