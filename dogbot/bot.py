@@ -3,17 +3,9 @@
 import argparse
 import asyncio
 
-from core.errors import SetupError
+from bot.service import serve
 from core.settings import Settings
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
-    if settings.token is None:
-        raise SetupError(
-            "DOGBOT_TOKEN is not set. Send /newbot to @BotFather in Telegram, "
-            "and put the token in .env as DOGBOT_TOKEN=..."
-        )
-
-    from bot.service import serve
-
     asyncio.run(serve(settings))

@@ -3,7 +3,7 @@
 import argparse
 import asyncio
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from pydantic import SecretStr
@@ -38,12 +38,10 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
         asyncio.run((_serve_sandbox if in_sandbox else _serve)(settings, servers))
 
 
-async def _serve(
-    settings: Settings, servers: Sequence[RedisServer], bot_env: Mapping[str, str] = {}
-) -> None:
+async def _serve(settings: Settings, servers: Sequence[RedisServer]) -> None:
     without_secrets = settings.model_copy(update={"token": None, "webhook_secret": None})
     # The bot stops first, since it needs the worker to finish the photos in hand.
-    parts = [Part("bot", settings, bot_env), Part("worker", without_secrets)]
+    parts = [Part("bot", settings), Part("worker", without_secrets)]
     await Supervisor(parts, servers).run()
 
 
@@ -53,7 +51,7 @@ async def _serve_sandbox(settings: Settings, servers: Sequence[RedisServer]) -> 
     async with Sandbox(listen(settings, "127.0.0.1", "sandbox_port")) as sandbox:
         print(_WELCOME.format(url=sandbox.url), flush=True)
         address = {"token": SecretStr(sandbox.token), "api_url": sandbox.url, "webhook_url": None}
-        await _serve(settings.model_copy(update=address), servers, {"no_proxy": "127.0.0.1"})
+        await _serve(settings.model_copy(update=address), servers)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from core.errors import SetupError
@@ -25,10 +25,10 @@ _SECONDS_BETWEEN_STARTS = 2
 class Part:
     """`dogbot bot` or `dogbot worker`, given these settings and no others."""
 
-    def __init__(self, name: str, settings: Settings, env: Mapping[str, str] = {}) -> None:
+    def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
         inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(PREFIX)}
-        self._env = {**inherited, **settings.as_environment(), **env}
+        self._env = inherited | settings.as_environment()
         self._child: Child | None = None
 
     async def live(self) -> tuple[int, str]:

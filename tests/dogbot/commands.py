@@ -1,0 +1,68 @@
+"""The `dogbot` command as a real process."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from dogbot.child import Child
+
+PATIENCE = 600  # seconds: a first start downloads and compiles the model
+
+
+async def until(check):
+    async with asyncio.timeout(PATIENCE):
+        while not (found := check()):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+    return found
+
+
+def is_running(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Command:
+    def __init__(self, child, log):
+        self.child = child
+        self._log = log
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    async def status(self):
+        await until(lambda: not self.child.alive)
+        return self.child.process.returncode
+
+    async def says(self, text, times=1):
+        await until(lambda: self.output.count(text) >= times or not self.child.alive)
+        assert self.output.count(text) >= times, self.output
+
+    def descendants(self):
+        return psutil.Process(self.child.process.pid).children(recursive=True)
+
+    def part(self, word):
+        """The child whose command line has this word, or ends a word with it."""
+        (found,) = [p for p in self.descendants() if f"{word} " in f"{' '.join(p.cmdline())} "]
+        return found
+
+
+@contextlib.contextmanager
+def dogbot(folder, settings, *arguments):
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=".log", delete=False) as log:
+        child = Child(
+            [sys.executable, "-P", "-m", "dogbot", *arguments],
+            env=os.environ | settings.as_environment(),
+            cwd=folder,
+            output=log,
+        )
+    try:
+        yield Command(child, Path(log.name))
+    finally:
+        child.kill()
