@@ -142,9 +142,9 @@ async def unread(chat):
     return [await chat.next() for _ in list(chat.unread)]
 
 
-@pytest.fixture
-async def sandbox():
-    """Telegram with no bot yet. Whatever breaks the Bot API's spec fails the test."""
+@contextlib.asynccontextmanager
+async def checked_sandbox():
+    """Whatever breaks the Bot API's spec fails the test."""
     unhurried = Switches(
         inline_deadline=PATIENCE,
         callback_deadline=PATIENCE,
@@ -154,6 +154,13 @@ async def sandbox():
     async with Sandbox(switches=unhurried, spec=bot_api_spec()) as server:
         yield server
     assert not server.violations, "\n".join(server.violations)
+
+
+@pytest.fixture
+async def sandbox():
+    """Telegram with no bot yet."""
+    async with checked_sandbox() as server:
+        yield server
 
 
 @pytest.fixture
