@@ -39,7 +39,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 ifdef TORCH_INDEX
 	$(BIN)/pip install --index-url '$(TORCH_INDEX)' torch torchvision
 else ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
-	@echo "No NVIDIA GPU here? TORCH_INDEX saves most of a 5 GB download: see docs/install.md."
+	@echo "No NVIDIA GPU here? TORCH_INDEX saves several GB: see docs/install.md."
 endif
 	$(BIN)/pip install --editable .
 	@touch $@
