@@ -32,7 +32,8 @@ class Breed:
     lookalike: bool
     us_popularity_rank: int | None
     group: str
-    countries: tuple[str, ...]
+    origins: tuple[str, ...]
+    size: str | None
     height_cm: Span | None
     weight_kg: Span | None
     life_years: Span | None
@@ -52,11 +53,15 @@ class Breed:
         return self._text("character", language)
 
     def group_in(self, language: str) -> str:
-        return _table("groups")[self.group][_supported(language)]
+        return _term(self.group, language)
 
-    def origin_in(self, language: str) -> str | None:
+    def size_in(self, language: str) -> str | None:
+        """The size in a word, for a breed that has no figures for it."""
+        return _term(self.size, language) if self.size else None
+
+    def origin_in(self, language: str) -> str:
         territories = Locale(_supported(language)).territories
-        return ", ".join(territories[code] for code in self.countries) or None
+        return ", ".join(territories.get(code) or _term(code, language) for code in self.origins)
 
     def _text(self, column: str, language: str) -> str:
         return _table(_supported(language))[self.id][column] or _table("en")[self.id][column]
@@ -105,12 +110,17 @@ def _breed(row: Mapping[str, str]) -> Breed:
         lookalike=bool(row["lookalike"]),
         us_popularity_rank=_number(row["us_popularity_rank"]),
         group=row["group"],
-        countries=_split(row["countries"]),
+        origins=_split(row["origins"]),
+        size=row["size"] or None,
         height_cm=_span(row["height_cm"]),
         weight_kg=_span(row["weight_kg"]),
         life_years=_span(row["life_years"]),
         photo_page=f"https://commons.wikimedia.org/wiki/File:{photo}" if photo else None,
     )
+
+
+def _term(key: str, language: str) -> str:
+    return _table("terms")[key][_supported(language)]
 
 
 def _supported(language: str) -> str:
