@@ -53,7 +53,8 @@ async def on_query(update: Update, context: Context) -> None:
         # By default Telegram would serve this answer to everyone, for five minutes.
         is_personal=True,
         cache_time=0,
-        next_offset=str(end) if end < total else "",
+        # Not "": a bot with Defaults sends that as "[]", and the pages would never end.
+        next_offset=str(end) if end < total else None,
         button=InlineQueryResultsButton(
             language.label("📷 Send me a photo"), start_parameter="photo"
         ),
