@@ -97,6 +97,5 @@ def configure_logging(settings: Settings) -> None:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
     logging.captureWarnings(True)
     sys.excepthook = _log_crash
-    threading.excepthook = sys.unraisablehook = lambda crash: _log_crash(
-        crash.exc_type, crash.exc_value, crash.exc_traceback
-    )
+    threading.excepthook = lambda e: _log_crash(e.exc_type, e.exc_value, e.exc_traceback)
+    sys.unraisablehook = lambda e: _log_crash(e.exc_type, e.exc_value, e.exc_traceback)

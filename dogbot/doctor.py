@@ -71,8 +71,8 @@ def _botfather(me: User) -> list[Finding]:
             me.can_read_all_group_messages,
             "Privacy mode is off.",
             (
-                "Privacy mode is on, so in groups it misses mentions, captions and plain photos. Send "
-                "/setprivacy to @BotFather, choose Disable, and add the bot to its groups again."
+                "Privacy mode is on, so in groups it misses mentions, captions and plain photos. "
+                "Send /setprivacy to @BotFather, choose Disable, and add it to its groups again."
             ),
         ),
         (

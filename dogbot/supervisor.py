@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from core.errors import SetupError
+from core.errors import SetupError, UnreachableError
 from core.settings import PREFIX, Settings
 from core.tasks import race
 from dogbot.child import Child
@@ -61,18 +61,20 @@ class Supervisor:
 
     async def run(self) -> None:
         """Returns after a signal to stop. Raises a part's SetupError, which no restart can cure."""
-        signals: asyncio.Queue[None] = asyncio.Queue()
+        loop, stop, hurry = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
+                loop.add_signal_handler(number, stop.set)
         try:
             await race(
-                signals.get(),
+                stop.wait(),
                 *(_keep_server(server) for server in self._servers),
                 *(self._keep_part(part) for part in self._parts),
             )
+            # Not a second SIGTERM, which make and `timeout` send unasked.
+            loop.add_signal_handler(signal.SIGINT, hurry.set)
             log.info("Finishing the work in hand. Ctrl-C now stops at once")
-            await race(signals.get(), self._drain())
+            await race(hurry.wait(), self._drain())
         finally:
             for part in self._parts:
                 part.kill()
@@ -86,10 +88,12 @@ class Supervisor:
         while True:
             started = time.monotonic()
             status, error = await part.live()
+            if status == os.EX_CONFIG:
+                raise SetupError(error)
             # What never answered has a wrong address. Later, it is an outage to sit out.
             undisturbed = first_start and all(server.alive for server in self._first_servers)
-            if error and (status != os.EX_TEMPFAIL or undisturbed):
-                raise SetupError(error)
+            if status == os.EX_TEMPFAIL and undisturbed:
+                raise UnreachableError(error)
             _report_end(part.name, status, error)
             first_start = False
             await asyncio.sleep(started + _SECONDS_BETWEEN_STARTS - time.monotonic())
