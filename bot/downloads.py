@@ -51,6 +51,17 @@ class _Budget:
             self._freed.set()
 
 
+class _Keeper(io.BytesIO):
+    """Keeps the very bytes that the library writes, all in one call, and so makes no copy."""
+
+    data = b""
+
+    def write(self, data: object, /) -> int:
+        assert isinstance(data, bytes)
+        self.data += data
+        return len(data)
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
@@ -84,10 +95,10 @@ class Downloads:
         if not remote.file_path:
             raise DownloadError(final=False)
         async with (self._small if size <= SMALL else self._large).holding(size):
-            content = io.BytesIO()
+            content = _Keeper()
             with _explained(), STAGE_SECONDS.labels("download").time():
                 await remote.download_to_memory(content)
-            yield content.getvalue()
+            yield content.data
 
 
 def _check_size(size: int | None) -> None:

@@ -66,7 +66,7 @@ class Turn:
         self._entry = entry
         item, age_ms, waiting, pairs = entry.data
         self._fields = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
-        self._arrived = time.monotonic() - age_ms / 1000
+        self._arrived: float = time.monotonic() - age_ms / 1000
         self.lane = entry.name
         self.id: str = item.decode()
         self.waiting: int = waiting

@@ -77,7 +77,7 @@ function calls.lead(replica, lease)
   if (call('GET', key) or replica) ~= replica then
     return 0
   end
-  call('SET', key, replica, 'PXAT', now + lease)
+  call('SET', key, replica, 'PXAT', now + lease - 1)
   return 1
 end
 

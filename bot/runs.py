@@ -58,8 +58,8 @@ class Run:
         self._calls[name.rpartition(":")[0]] += 1
 
     async def notify(self, notice: Notice) -> None:
-        """Each notice is sent once for an update, however often that is run."""
-        if self.asked:
+        """Once for an update, however often that is run, and never after its reply."""
+        if self.asked and not self.turn.recall("reply:send:0"):
             self._purpose = notice
             try:
                 await self.send_notice(self.update, self.context, notice)

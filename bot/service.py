@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import os
 from contextlib import AsyncExitStack, aclosing
 
 from telegram import Update
 from telegram.error import TelegramError
-from telegram.ext import ApplicationBuilder, ExtBot
+from telegram.ext import ApplicationBuilder, ContextTypes, ExtBot
 
 from bot import handlers
 from bot.delivery import Delivery
@@ -39,6 +40,7 @@ def key_prefix(settings: Settings) -> str:
 
 async def serve(settings: Settings) -> None:
     """Until SIGTERM. Then it finishes the updates in hand, and the rest wait in Redis."""
+    os.environ.setdefault("PTB_TIMEDELTA", "1")  # or else the library warns at the first 429
     prefix, namespace = key_prefix(settings), settings.namespace
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
@@ -50,15 +52,17 @@ async def serve(settings: Settings) -> None:
         limits = await enter(aclosing(Limits(volatile, prefix, settings)))
         jobs = await enter(aclosing(JobQueue(volatile, namespace)))
 
-        transport, delivery = await enter(Transport(settings.api_url)), Delivery(limits)
+        transport, delivery = Transport(settings.api_url), Delivery(limits)
+        await enter(transport)
         bot = make_bot(settings, transport, delivery)
         await check_token(bot, settings)
-        application = ApplicationBuilder().bot(bot).updater(None).job_queue(None).build()
+        builder = ApplicationBuilder().context_types(ContextTypes(Context))
+        application = builder.bot(bot).updater(None).job_queue(None).build()
         downloads = Downloads(bot)
 
         def make_context(update: Update) -> Context:
             context = Context.from_update(update, application)
-            context.settings, context.redis, context.memory = settings, textual, memory
+            context.settings, context.memory = settings, memory
             return context
 
         async def backlogs() -> dict[str, tuple[int, float]]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Protocol
 
-from redis.asyncio import Redis
 from telegram import Message, Update
 from telegram.ext import BaseHandler, CallbackContext, ExtBot
 
@@ -65,8 +64,6 @@ class Photos(Protocol):
 
 class Context(CallbackContext[ExtBot[None], dict[Any, Any], dict[Any, Any], dict[Any, Any]]):
     settings: Settings
-    redis: Redis
-    """The durable server. It returns `str`, and its calls wait while it restarts."""
     memory: Memory
     photos: Photos
     album: tuple[Message, ...]

@@ -7,7 +7,7 @@ from typing import Any
 import aiohttp
 import httpx
 from telegram.error import InvalidToken, NetworkError, TelegramError, TimedOut
-from telegram.ext import BaseRateLimiter, Defaults, ExtBot
+from telegram.ext import BaseRateLimiter, ExtBot
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
@@ -112,7 +112,6 @@ def make_bot(
         base_file_url=f"{settings.api_url}/file/bot",
         request=transport,
         get_updates_request=transport,
-        defaults=Defaults(allow_sending_without_reply=True, do_quote=True),
         rate_limiter=delivery,
     )
 

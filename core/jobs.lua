@@ -13,6 +13,7 @@ local LAST_MODEL = prefix .. 'last-model'
 local GIVEN_UP = prefix .. 'given-up'
 
 local function job_key(job) return prefix .. 'job:' .. job end
+local function photo_key(job) return prefix .. 'photo:' .. job end
 local function result_key(file) return prefix .. 'result:' .. file end
 
 -- Each is its name, a space and its model's id.
@@ -48,25 +49,32 @@ function calls.has_room(size)
   return call('SCARD', JOBS .. ':names') < MAX_JOBS and (call('GET', BYTES) or 0) + size <= MAX_BYTES
 end
 
-function calls.submit(job, file, photo)
+-- Takes a photo piece by piece, and queues the job with the last. Returns false, and drops the
+-- earlier pieces, if there is no room; false also if they are gone.
+function calls.submit(job, file, size, offset, piece)
   if call('EXISTS', job_key(job)) == 1 then
-    return 1
+    return true
   end
-  if not calls.has_room(#photo) then
-    return 0
+  if not calls.has_room(size) or call('STRLEN', photo_key(job)) < tonumber(offset) then
+    call('DEL', photo_key(job))
+    return false
   end
-  call('HSET', job_key(job), 'state', 'queued', 'file', file, 'photo', photo, 'attempts', 1)
-  call('INCRBY', BYTES, #photo)
+  if offset == '0' and #piece == tonumber(size) then
+    call('SET', photo_key(job), piece)
+  elseif call('SETRANGE', photo_key(job), offset, piece) < tonumber(size) then
+    call('PEXPIRE', photo_key(job), MINUTE)
+    return true
+  end
+  call('PERSIST', photo_key(job))
+  call('HSET', job_key(job), 'state', 'queued', 'file', file, 'size', size, 'attempts', 1)
+  call('INCRBY', BYTES, size)
   add(JOBS, job)
-  return 1
+  return true
 end
 
-function open(stream, id, job)
-  local photo = call('HGET', job_key(job), 'photo')
-  if photo then
-    return { photo }
-  end
-  finish(stream, id, job)
+-- The worker fetches the photo itself. Copies made in Lua would linger until a collection.
+function open(_, _, job)
+  return { photo_key(job) }
 end
 
 function held.count_attempt(_, _, job)
@@ -75,8 +83,8 @@ end
 
 local function close(stream, id, job, state)
   finish(stream, id, job)
-  call('DECRBY', BYTES, call('HSTRLEN', job_key(job), 'photo'))
-  call('DEL', job_key(job))
+  call('DECRBY', BYTES, call('HGET', job_key(job), 'size'))
+  call('DEL', job_key(job), photo_key(job))
   call('PUBLISH', RESULTS, job .. ' ' .. state)
 end
 

@@ -5,7 +5,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -23,6 +23,7 @@ from core.verdict import Verdict
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 3
+_PIECE = 2**20  # what is sent is copied several times on its way
 
 Result = Verdict | ImageFault
 _RESULT: TypeAdapter[Result] = TypeAdapter(Result)
@@ -57,6 +58,7 @@ def _parse(state: bytes) -> Result | JobState:
 
 
 def photo_of(entry: Entry) -> bytes:
+    """Of an entry that `JobTaker.take` gave."""
     photo: bytes = entry.data[0]
     return photo
 
@@ -78,7 +80,11 @@ class JobQueue:
 
     async def submit(self, job: Job, photo: bytes) -> bool:
         """False if the queue has no room now. Submitting a job twice queues it once."""
-        return bool(await self.script("submit", job.id, job.file, photo))
+        for offset in range(0, len(photo) or 1, _PIECE):
+            piece = photo[offset : offset + _PIECE]
+            if not await self.script("submit", job.id, job.file, len(photo), offset, piece):
+                return False
+        return True
 
     async def has_room(self, size: int) -> bool:
         return bool(await self.script("has_room", size))
@@ -139,6 +145,15 @@ class JobTaker:
                 await asyncio.sleep(HEARTBEAT_SECONDS)
         finally:
             await briefly(self._script("announce", self._name, self._model_id, -1))
+
+    async def take(self, count: int, *, wait: bool = True) -> list[Entry]:
+        """New jobs, or else one whose worker died: that may have been its doing."""
+        entries = await self.stream.take(count, wait=wait, alone=True)
+        if not entries:
+            return []
+        photos = await self._script.redis.mget(entry.data[0] for entry in entries)
+        found = zip(entries, photos, strict=True)
+        return [replace(entry, data=[photo]) for entry, photo in found if photo is not None]
 
     async def answer(self, entry: Entry, result: Result) -> None:
         await self.stream.settle(entry, "answer", self._model_id, _RESULT.dump_json(result))

@@ -44,7 +44,7 @@ class _Worker:
         size = self._recognizer.batch_size
         ahead: list[Entry] = []
         while ahead or not stop.is_set():
-            batch = ahead or await self._jobs.stream.take(size, alone=True)
+            batch = ahead or await self._jobs.take(size)
             ahead = []
             if not batch:
                 continue
@@ -52,7 +52,7 @@ class _Worker:
             try:
                 # After a full batch more is waiting. Fetching it now keeps the device busy.
                 if len(batch) == size and not stop.is_set():
-                    ahead = await self._jobs.stream.take(size, wait=False, alone=True)
+                    ahead = await self._jobs.take(size, wait=False)
                 await answering
             finally:
                 answering.cancel()

@@ -1,0 +1,117 @@
+"""A Telegram that fails, photos that kill workers, and no worker at all."""
+
+import asyncio
+import re
+from contextlib import aclosing
+from dataclasses import replace
+
+from benchmarks.drills.rig import GAVE_UP, STILL_WAITING, Report, Rig, apologies, repeats, replies
+from benchmarks.drills.worker import HANG, KILL
+from bot.dispatch import STILL_WAITING_SECONDS
+from bot.sandbox import Fault, media
+from core.jobs import MAX_ATTEMPTS, JobQueue
+
+_PAST_THE_TIMEOUT = 20
+
+
+def refused_for_speed(rig: Rig) -> int:
+    return sum(bool(call.error and call.error.status == 429) for call in rig.telegram.calls())
+
+
+async def weather(rig: Rig, report: Report) -> None:
+    """Telegram enforces its send limits, and fails in every way that it can."""
+    rig.start_redis()
+    rig.telegram.switches.send_limits = True
+    bot, _ = await asyncio.gather(rig.bot(), rig.worker())
+    photos, pause = (60, 3) if report.quick else (1000, 30)
+    hang = 1 if report.quick else _PAST_THE_TIMEOUT
+
+    def inject(fault: Fault, one_in: int) -> Fault:
+        return rig.telegram.inject(replace(fault, times=None, chance=1 / one_in))
+
+    paused = rig.telegram.user()
+    rig.telegram.inject(Fault("sendMessage", chat_id=paused.id, retry_after=pause))
+    floods = [
+        inject(Fault("sendMessage", retry_after=2), 50),
+        inject(Fault("getFile", retry_after=2), 50),
+    ]
+    unconfirmed = [
+        inject(Fault("sendMessage", delay=hang, delivered=True), 100),
+        inject(Fault("sendMessage", drop=True, delivered=True), 50),
+    ]
+    others = [
+        *(inject(Fault(on, status=502), 15) for on in ("sendMessage", "getFile", "download")),
+        *(inject(Fault(on, drop=True), 30) for on in ("sendMessage", "download")),
+        inject(Fault("getUpdates", status=500), 5),
+        inject(Fault("download", delay=3), 30),
+        inject(Fault("download", delay=hang), 100),
+    ]
+    sent = [paused.send(rig.photo()), *rig.crowd(photos - 1, people=photos // 4)]
+    lost = await rig.unanswered(sent)
+    await rig.idle(bot)
+
+    report.figures["Photos"] = len(sent)
+    report.figures["Faults"] = 1 + sum(f.strikes for f in (*floods, *unconfirmed, *others))
+    report.count("Lost", lost, 0)
+    report.figures["Apologies"] = apologies(sent)
+    in_doubt = sum(fault.strikes for fault in unconfirmed)
+    report.figures["Sends that arrived but were not confirmed"] = in_doubt
+    report.expect("Repeated replies", repeats(sent), repeats(sent) <= in_doubt)
+    asked_for = 1 + sum(fault.strikes for fault in floods)
+    report.count("Sends over Telegram's limits", refused_for_speed(rig) - asked_for, 0)
+    refused, retried, *_ = (
+        call.at for call in rig.telegram.calls("sendMessage") if call.params["chat_id"] == paused.id
+    )
+    waited = retried - refused
+    report.expect(f"Seconds waited when asked for {pause}", round(waited, 1), waited >= pause)
+    meanwhile = sum(refused < reply.at < retried for m in sent for reply in replies(m))
+    report.expect("Replies to other chats meanwhile", meanwhile, report.quick or meanwhile > 0)
+
+
+async def _poison(rig: Rig, report: Report, order: bytes) -> None:
+    rig.start_redis()
+    bot, worker = await asyncio.gather(rig.bot(), rig.worker(0.1, photo_timeout=5))
+    rig.keep_alive(worker)
+    innocent = rig.crowd(3, people=3)
+    poison = rig.telegram.user().send(media.document(order, "dog.jpg", "image/jpeg"))
+    innocent += rig.crowd(3, people=3)
+    report.count("Lost", await rig.unanswered([poison, *innocent]), 0)
+    await rig.idle(bot)
+
+    sizes = [int(n) for n in re.findall(rf"{order.decode()}, in a batch of (\d+)", worker.output)]
+    report.expect("Batches that it was in", sizes, sizes[1:] == [1] * (MAX_ATTEMPTS - 1))
+    said = [reply.text for reply in replies(poison)]
+    report.expect("Apologies to its sender", len(said), said == [GAVE_UP])
+    report.count("Apologies to others", apologies(innocent), 0)
+    async with aclosing(JobQueue(rig.volatile, rig.settings.namespace)) as jobs:
+        report.count("Records for the operator", len(await jobs.given_up()), 1)
+
+
+async def killing_photo(rig: Rig, report: Report) -> None:
+    await _poison(rig, report, KILL)
+
+
+async def hanging_photo(rig: Rig, report: Report) -> None:
+    await _poison(rig, report, HANG)
+
+
+async def no_worker(rig: Rig, report: Report) -> None:
+    """Each sender has three photos waiting, and the bot is killed after it has told them."""
+    rig.start_redis()
+    bot = await rig.bot()
+    people = 3 if report.quick else 20
+    sent = rig.crowd(3 * people, people)
+    firsts = sent[:people]
+    waits = [(await message.answer(120)).at - message.at for message in firsts]
+    if not report.quick:
+        await asyncio.sleep(2 * STILL_WAITING_SECONDS)
+        bot.kill()
+        bot.start()
+    await rig.worker()
+    report.count("Lost", await rig.unanswered(sent), 0)
+
+    told = [sum(m.text == STILL_WAITING for m in first.chat.bot_messages) for first in firsts]
+    report.count("Senders told exactly once", told.count(1), people)
+    soonest = round(min(waits), 1)
+    report.expect("Seconds until told, soonest", soonest, soonest >= STILL_WAITING_SECONDS)
+    report.at_most("Seconds until told, latest", max(waits), STILL_WAITING_SECONDS + 3)

@@ -1,0 +1,160 @@
+"""Floods, backlogs, long runs and large files."""
+
+import asyncio
+from collections.abc import Sequence
+
+import psutil
+from redis.asyncio import Redis
+
+from benchmarks.drills.rig import DEPTH, MB, Part, Report, Rig, is_slow_down, repeats, replies
+from bot.sandbox import Message, media
+from core.images import MAX_BYTES
+
+BOT_MEGABYTES = 150
+_MODEL_SECONDS = 0.04
+
+
+async def _bystanders(rig: Rig, count: int) -> list[float]:
+    """How long each of some people, one after another, waits for an answer."""
+    waits = []
+    for _ in range(count):
+        sent = rig.telegram.user().send(rig.photo())
+        waits.append((await sent.answer()).at - sent.at)
+    return waits
+
+
+def _slow_downs(sent: Sequence[Message]) -> int:
+    return sum(map(is_slow_down, sent[0].chat.bot_messages))
+
+
+async def flood(rig: Rig, report: Report) -> None:
+    """Pacing is off, so a flood presses as hard as it can. The model takes 40 ms a photo."""
+    rig.start_redis()
+    rig.telegram.switches.privacy_mode = False
+    photos, quota, samples = (80, 30, 2) if report.quick else (500, 200, 20)
+    bot, _ = await asyncio.gather(
+        rig.bot(pacing=False, photos_per_hour=quota), rig.worker(_MODEL_SECONDS)
+    )
+    usual = min(await _bystanders(rig, samples))
+    members = [rig.telegram.user() for _ in range(10)]
+    group, user, collector = (
+        rig.telegram.group(members[0]),
+        rig.telegram.user(),
+        rig.telegram.user(),
+    )
+    floods = {
+        "A user": lambda: [user.send(rig.photo()) for _ in range(photos)],
+        "A group": lambda: [
+            members[n % 10].send(rig.photo(), "/breed", chat=group) for n in range(photos)
+        ],
+        "A user with albums": lambda: [
+            item
+            for _ in range(photos // 10)
+            for item in collector.send_album([rig.photo() for _ in range(10)])
+        ],
+    }
+    for who, send in floods.items():
+        sent = send()
+        waits = await _bystanders(rig, samples)
+        await rig.telegram.all_confirmed()
+        await rig.idle(bot)
+        report.at_most(f"{who}: longest delay to another chat, seconds", max(waits) - usual, 1)
+        report.count(f"{who}: told to slow down", _slow_downs(sent), 1)
+        answered = sum(len(replies(message)) for message in sent)
+        report.count(f"{who}: answers", answered, quota // 10 if "albums" in who else quota)
+
+    guest = rig.telegram.user()
+    albums = [guest.send_album([rig.photo() for _ in range(10)])[0] for _ in range(3)]
+    report.count("Three albums of ten: lost", await rig.unanswered(albums), 0)
+    report.count("Three albums of ten: told to slow down", _slow_downs(albums), 0)
+
+
+async def _used(redis: Redis) -> float:
+    return float((await redis.info("memory"))["used_memory"] / MB)
+
+
+async def _memory(rig: Rig, parts: dict[str, Part]) -> dict[str, float]:
+    sizes = {name: part.megabytes for name, part in parts.items()}
+    return sizes | {
+        "durable Redis": await _used(rig.durable),
+        "jobs Redis": await _used(rig.volatile),
+    }
+
+
+def _expect_flat(report: Report, before: dict[str, float], after: dict[str, float]) -> None:
+    for name, size in after.items():
+        report.figures[f"MB, {name}"] = f"{before[name]:.1f} to {size:.1f}"
+        report.at_most(f"MB gained, {name}", size - before[name], 2 + 0.05 * before[name])
+
+
+async def backlog(rig: Rig, report: Report) -> None:
+    """Photos pile up while no worker runs, and then one starts."""
+    rig.start_redis()
+    bot = await rig.bot(pacing=False)
+    photos = 300 if report.quick else 10_000
+    before = await _memory(rig, {"bot": bot})
+    sent = rig.crowd(photos, people=photos // 10)
+    await rig.telegram.all_confirmed(600)
+    piled = await _memory(rig, {"bot": bot})
+    report.count("Updates waiting", int(await bot.metric(DEPTH)), photos)
+    report.count("Downloads meanwhile", rig.telegram.counts["download"], 0)
+    stored = (piled["durable Redis"] - before["durable Redis"]) * MB / photos
+    report.at_most("Bytes of durable Redis for each", stored, 2500)
+
+    worker = await rig.worker()
+    found = await rig.telegram.user().inline("beagle")
+    ahead = sum(bool(replies(message)) for message in sent)
+    overtook = bool(found.results) and (report.quick or ahead < photos / 10)
+    report.expect("Photos answered before a later inline query", ahead, overtook)
+    draining = asyncio.create_task(rig.unanswered(sent))
+    samples = [piled]
+    while not draining.done():
+        samples.append(await _memory(rig, {"bot": bot, "worker": worker}))
+        await asyncio.wait([draining], timeout=0.5)
+    report.count("Lost", await draining, 0)
+    report.count("Repeated", repeats(sent), 0)
+    report.figures["MB, bot, at rest"] = round(before["bot"], 1)
+    for name in samples[-1]:
+        peak = max(sample.get(name, 0) for sample in samples)
+        report.at_most(f"MB, {name}, peak", peak, BOT_MEGABYTES)
+
+
+async def soak(rig: Rig, report: Report) -> None:
+    """25 people send photos. By half way their histories and the verdict cache are full."""
+    rig.start_redis()
+    bot, worker = await asyncio.gather(rig.bot(pacing=False, photos_per_hour=10**6), rig.worker())
+    users = [rig.telegram.user() for _ in range(25)]
+    rounds = 2 if report.quick else 100
+    halves, lost = [], 0
+    for _ in range(2):
+        for _ in range(rounds):
+            lost += await rig.unanswered([user.send(rig.photo()) for user in users * 2])
+        await rig.idle(bot)
+        halves.append(await _memory(rig, {"bot": bot, "worker": worker}))
+    report.figures["Photos"] = 2 * rounds * 2 * len(users)
+    report.count("Lost", lost, 0)
+    _expect_flat(report, *halves)
+
+    middle = rig.jpeg[len(rig.jpeg) // 2 :][:32]
+    files = [path for path in rig.folder.rglob("*") if path.is_file()]
+    report.count("Files with photo bytes", sum(middle in p.read_bytes() for p in files), 0)
+    report.count("Photos left in Redis", len(await rig.volatile.keys("*:photo:*")), 0)
+    report.count("Updates left in Redis", len(await rig.durable.keys("*:item:*")), 0)
+    logged = sum(rig.telegram.token.encode() in path.read_bytes() for path in files)
+    report.count("Files with the token", logged, 0)
+
+
+async def large_files(rig: Rig, report: Report) -> None:
+    """Many people send a file of 20 MB at once."""
+    jobs_redis = psutil.Process(rig.start_redis().jobs.child.process.pid)
+    bot, _ = await asyncio.gather(rig.bot(), rig.worker(0.5))
+    large = media.document(rig.jpeg.ljust(MAX_BYTES), "dog.jpg", "image/jpeg")
+    sent = [rig.telegram.user().send(large.anew()) for _ in range(2 if report.quick else 40)]
+    waiting, peaks = asyncio.create_task(rig.unanswered(sent)), []
+    while not waiting.done():
+        peaks.append((bot.megabytes, jobs_redis.memory_info().rss / MB))
+        await asyncio.wait([waiting], timeout=0.02)
+    report.figures["Files"] = len(sent)
+    report.count("Lost", await waiting, 0)
+    report.at_most("MB, bot, peak", max(peak[0] for peak in peaks), BOT_MEGABYTES)
+    report.at_most("MB, jobs Redis, peak", max(peak[1] for peak in peaks), 300)

@@ -1,0 +1,99 @@
+import asyncio
+import threading
+from contextlib import aclosing
+
+import pytest
+
+from core.jobs import MAX_ATTEMPTS, Job, JobQueue, JobState
+from core.redis import connect
+from core.verdict import Verdict
+from inference.worker import serve
+from tests.harness import running_worker
+
+
+class Echo:
+    """Names each photo's bytes as the verdict's model, and fails on request."""
+
+    model_id = "echo"
+    batch_size = 4
+
+    def __init__(self):
+        self.batches = []
+        self.broken = False
+        self.may_go = threading.Event()
+        self.may_go.set()
+
+    def identify(self, photos, top=5):
+        self.batches.append(list(photos))
+        self.may_go.wait(60)
+        if self.broken or b"bad" in photos:
+            raise RuntimeError("the model failed")
+        return [Verdict(model=photo.decode(errors="replace")) for photo in photos]
+
+
+@pytest.fixture
+async def queue(settings):
+    redis = connect(settings.jobs_redis_url, settings.namespace)
+    async with redis as client, aclosing(JobQueue(client, settings.namespace)) as queue:
+        yield queue
+
+
+async def submit(queue, *names):
+    jobs = [Job(name, name) for name in names]
+    for job in jobs:
+        await queue.submit(job, job.id.encode())
+    return jobs
+
+
+async def results(queue, jobs):
+    async with asyncio.timeout(60):
+        while JobState.QUEUED in (states := (await queue.look_up(jobs))[1]):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    return states
+
+
+async def test_what_is_waiting_is_batched_and_a_lone_photo_goes_alone(settings, queue):
+    echo = Echo()
+    jobs = await submit(queue, *"abcdef")
+    async with running_worker(settings, echo):
+        assert [verdict.model for verdict in await results(queue, jobs)] == list("abcdef")
+        await results(queue, await submit(queue, "g"))
+    assert [len(batch) for batch in echo.batches] == [4, 2, 1]
+
+
+async def test_the_next_batch_is_fetched_while_a_full_one_runs(settings, queue):
+    echo = Echo()
+    echo.may_go.clear()
+    jobs = await submit(queue, *"abcdefghij")
+    async with running_worker(settings, echo), asyncio.timeout(60):
+        stream = f"{settings.namespace}:jobs"
+        while (await queue.script.redis.xpending(stream, "dogbot"))["pending"] != 8:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        echo.may_go.set()
+        await results(queue, jobs)
+    assert [len(batch) for batch in echo.batches] == [4, 4, 2]
+
+
+async def test_a_photo_that_raises_fails_alone_and_leaves_a_record(settings, queue):
+    echo = Echo()
+    jobs = await submit(queue, "a", "bad", "c")
+    async with running_worker(settings, echo):
+        assert await results(queue, jobs) == [
+            Verdict(model="a"),
+            JobState.GIVEN_UP,
+            Verdict(model="c"),
+        ]
+    assert sum(b"bad" in batch for batch in echo.batches) == MAX_ATTEMPTS
+    [record] = await queue.given_up()
+    assert (record.job, record.size, record.model) == ("bad", 3, "echo")
+    assert await queue.submit(jobs[1], b"bad")
+    assert await queue.backlog() == (0, 0)
+
+
+async def test_a_broken_model_ends_the_worker_and_blames_no_photo(settings, queue):
+    echo = Echo()
+    echo.broken = True
+    jobs = await submit(queue, "a")
+    with pytest.raises(RuntimeError, match="the model failed"):
+        await serve(settings, echo)
+    assert await queue.look_up(jobs) == (False, [JobState.QUEUED])
