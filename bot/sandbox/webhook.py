@@ -5,6 +5,7 @@ import itertools
 import re
 import time
 from collections import deque
+from collections.abc import Awaitable
 
 import aiohttp
 from yarl import URL
@@ -38,7 +39,8 @@ class Webhook:
         _on_loopback(url)
         if not re.fullmatch(r"[A-Za-z0-9_-]{0,256}", secret):
             raise ApiError(400, "secret token contains unallowed characters")
-        await self.delete()
+        # Replicas set it at the same moment, so nothing is awaited until the swap is complete.
+        closing = self.delete()
         self.url, self.secret = url, secret
         self._details = {"max_connections": min(max(max_connections, 1), 100)}
         self._session = aiohttp.ClientSession(
@@ -50,17 +52,17 @@ class Webhook:
         self._updates.forward = self._enqueue
         for item in self._updates.pending.values():
             self._enqueue(item)
+        await closing
 
-    async def delete(self) -> None:
-        # Another call may set a webhook while the old one closes, so all is reset first.
+    def delete(self) -> Awaitable[object]:
+        """Takes effect at once. Await the result to see its connections closed."""
         session, senders = self._session, list(self._senders)
         self.url, self._details, self._lines = "", {}, {}
         self._session = self._updates.forward = None
         for sender in senders:
             sender.cancel()
-        await asyncio.gather(*senders, return_exceptions=True)
-        if session:
-            await session.close()
+        closing = [session.close()] if session else []
+        return asyncio.gather(*senders, *closing, return_exceptions=True)
 
     def info(self) -> Json:
         return {

@@ -1,0 +1,193 @@
+"""The chat page in a real browser, talking to the real bot."""
+
+import base64
+import os
+import re
+import shutil
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright, expect
+
+from bot.sandbox.waiting import PATIENCE
+from tests.harness import (
+    ScriptedRecognizer,
+    checked_sandbox,
+    dog,
+    human,
+    pointed_at,
+    running_bot,
+    running_worker,
+)
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+expect.set_options(timeout=PATIENCE * 1000)
+
+RECOGNIZER = ScriptedRecognizer()
+BEAGLE, PUG, PERSON = map(RECOGNIZER.photo, [dog("beagle"), dog("pug"), human("whippet")])
+
+HAND_OVER = """([kind, photos]) => {
+    const transfer = new DataTransfer();
+    for (const photo of photos) {
+        const bytes = Uint8Array.from(atob(photo), (letter) => letter.charCodeAt(0));
+        transfer.items.add(new File([bytes], "dog.jpg", {type: "image/jpeg"}));
+    }
+    document.dispatchEvent(kind === "drop"
+        ? new DragEvent(kind, {dataTransfer: transfer})
+        : new ClipboardEvent(kind, {clipboardData: transfer}));
+}"""
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    async with async_playwright() as playwright:
+        arguments = ["--disable-background-networking"]
+        async with await playwright.chromium.launch(
+            executable_path=program, args=arguments
+        ) as chromium:
+            yield chromium
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def page(browser, settings):
+    """Fails the test on any error in the page, and on any request beyond the sandbox."""
+    async with checked_sandbox() as sandbox:
+        settings = pointed_at(sandbox, settings)
+        async with (
+            running_worker(settings, RECOGNIZER),
+            running_bot(sandbox, settings),
+            await browser.new_page() as tab,
+        ):
+            errors, urls = [], []
+            tab.set_default_timeout(PATIENCE * 1000)
+            tab.on("pageerror", lambda error: errors.append(error))
+            tab.on("console", lambda line: "Content Security" in line.text and errors.append(line))
+            tab.on("request", lambda request: urls.append(request.url.removeprefix("blob:")))
+            await tab.goto(sandbox.url)
+            await expect(tab.get_by_role("status")).to_have_text("the bot is online")
+            yield tab
+    assert not errors
+    assert all(url.startswith(sandbox.url) for url in urls)
+
+
+async def click(page, name):
+    await page.get_by_role("button", name=name).last.click()
+
+
+async def type_in(page, text):
+    await page.get_by_role("textbox").fill(text)
+    await page.keyboard.press("Enter")
+
+
+async def hand_over(page, gesture, *photos, caption=""):
+    await page.evaluate(HAND_OVER, [gesture, [base64.b64encode(each).decode() for each in photos]])
+    await type_in(page, caption)
+
+
+async def pick(page, button, name, data):
+    async with page.expect_file_chooser() as chooser:
+        await click(page, button)
+    await (await chooser.value).set_files({"name": name, "mimeType": "image/jpeg", "buffer": data})
+
+
+async def bot_says(page, words):
+    last = page.locator(".message.bot").last
+    await expect(last).to_contain_text(words)
+    return last
+
+
+async def test_a_newcomer_picks_a_photo_and_presses_buttons(page):
+    await pick(page, "Choose a photo", "dog.jpg", BEAGLE)
+    await click(page, "Send")
+    answer = await bot_says(page, "That's a Beagle")
+    await expect(answer.locator(".preview")).to_have_attribute("href", re.compile("wikimedia"))
+
+    await click(page, "Top 5")
+    card = (await bot_says(page, "5. ")).get_by_role("img")
+    await expect(card).to_have_js_property("complete", True)
+    assert await card.evaluate("image => image.naturalWidth") > 0
+
+    await click(page, "Share")
+    await page.get_by_role("dialog").get_by_role("button", name="Sam").click()
+    await page.locator(".result").click()
+    await expect(page.locator(".message.mine")).to_contain_text(re.compile("via .*Beagle"))
+    await click(page, "Try your own photo")
+    await bot_says(page, "/top5")
+
+
+async def test_a_pasted_photo_a_dropped_album_and_a_reply(page):
+    await hand_over(page, "paste", PERSON)
+    await bot_says(page, "You look like a Whippet")
+    await hand_over(page, "drop", BEAGLE, PUG)
+    await bot_says(page, re.compile(r"1\..*Beagle.*2\..*Pug", re.DOTALL))
+    await expect(page.locator(".album img")).to_have_count(2)
+
+    await page.get_by_role("button", name="Reply").first.click()
+    await click(page, "Menu")
+    await page.locator("#suggestions").get_by_text("/top5").click()
+    await bot_says(page, "Top 5 look-alikes")
+
+
+async def test_language_profile_photo_and_a_request_for_a_reply(page):
+    await type_in(page, "/top5")
+    await expect(page.locator("#replying")).to_contain_text("Which photo?")
+    await page.keyboard.press("Escape")
+
+    await page.get_by_label("Your language").select_option("de")
+    await pick(page, re.compile("^Choose$"), "me.jpg", PERSON)
+    await expect(page.get_by_alt_text("Your profile photo")).to_be_visible()
+    await type_in(page, "/me")
+    answer = await bot_says(page, "Whippet")
+    await expect(answer).not_to_contain_text("You look like")
+
+
+async def test_a_group_with_privacy_on_and_off(page):
+    await click(page, "Dog park")
+    await bot_says(page, "/breed")
+    await hand_over(page, "drop", PUG, caption="/breed")
+    await expect(page.locator(".message.mine")).to_contain_text("Privacy mode hid this")
+    await click(page, "Reply")
+    await click(page, "Menu")
+    await page.locator("#suggestions").get_by_text("/breed").click()
+    await bot_says(page, "That's a Pug")
+
+    await page.get_by_role("switch").click()
+    await expect(page.locator(".service")).to_have_count(2)
+    await hand_over(page, "drop", BEAGLE, caption="/breed")
+    await bot_says(page, "That's a Beagle")
+
+
+async def test_inline_search_pages_and_a_guest_answers(page):
+    await click(page, "Sam")
+    await click(page, "Inline mode")
+    await page.keyboard.type("terrier")
+    await expect(page.locator(".result")).to_have_count(20)
+    await click(page, "More results")
+    await expect(page.locator(".result").nth(20)).to_be_attached()
+
+    await hand_over(page, "paste", PUG)
+    await click(page, "Reply")
+    await click(page, "Inline mode")
+    await page.keyboard.press("Enter")
+    await bot_says(page, "That's a Pug")
+
+
+async def test_text_stays_text(page):
+    markup = "<img src=x onerror=alert(1)><b>🐶"
+    await pick(page, "Attach photos", f"{markup}.jpg", b"no image")
+    await type_in(page, f"{markup} /help")
+    await expect(page.locator(".mine .text")).to_have_text(f"{markup} /help")
+    await expect(page.locator(".mine .command")).to_have_text("/help")
+    await expect(page.locator(".mine .file")).to_contain_text(f"{markup}.jpg")
+    await expect(page.locator(".bot .quote")).to_contain_text(markup)
+    await expect(page.locator("#messages img")).to_have_count(0)
+
+
+async def test_a_refused_message_is_handed_back(page):
+    await hand_over(page, "drop", PUG, caption="x" * 1025)
+    await expect(page.get_by_role("alert")).to_contain_text("1024 characters")
+    await expect(page.get_by_role("textbox")).to_have_value("x" * 1025)
+    await expect(page.locator("#thumbnails button")).to_have_count(1)
