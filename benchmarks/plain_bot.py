@@ -47,6 +47,7 @@ def main(mode: str) -> None:
         .build()
     )
     application.add_handler(MessageHandler(filters.PHOTO, on_photo))
+    print("The plain bot is ready", flush=True)
     application.run_polling()
 
 
