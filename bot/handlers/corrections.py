@@ -16,7 +16,7 @@ from bot.wording import corrections, guidance
 from bot.wording.breeds import name, not_found
 from bot.wording.language import Language
 from core.breed_search import search_breeds
-from core.breeds import breeds, match_breed
+from core.breeds import breeds
 from core.verdict import Guess, Kind
 
 SEARCH_MATCHES = 5
@@ -84,10 +84,8 @@ async def on_text(update: Update, context: Context) -> None:
         found = _matches(chat.language, text, result, waiting.subject)
         question = guidance.which_breed if len(found.inline_keyboard) > 1 else not_found
         await chat.send(question(chat.language), found)
-    elif chat.is_private and match_breed(text):
-        await lookup.look_up(chat, text)
     elif chat.is_private:
-        await chat.send(guidance.what_to_send(chat.language))
+        await lookup.guess_at(chat, text)
 
 
 def _matches(language: Language, text: str, result: Result, subject: int) -> InlineKeyboardMarkup:

@@ -85,7 +85,7 @@ class When(filters.MessageFilter):
         return update.message is not None and self.filter(update.message)
 
     def filter(self, message: Message) -> bool:
-        return not is_bystander(message) and bool(self._test(message))
+        return bool(self._test(message)) and not is_bystander(message)
 
 
 def command(*names: str) -> When:

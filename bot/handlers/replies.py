@@ -16,7 +16,7 @@ from bot.pictures import Bar, draw_boxes, draw_card
 from bot.wording import answers
 from bot.wording.breeds import name
 from core.errors import BadImageError
-from core.verdict import Verdict
+from core.verdict import Kind, Verdict
 
 
 async def reply(
@@ -67,7 +67,10 @@ async def _answer(
         text = answers.one_subject(language, verdict.subjects[subject])
     if whole and len(verdict.subjects) > 1:
         ordered = answers.left_to_right(verdict)
-        labels = [answers.subject_label(language, one) for one in ordered]
+        # A breed's name on a person would read as an insult once the picture is passed on.
+        labels = [
+            answers.subject_label(language, one) if one.kind is Kind.DOG else "" for one in ordered
+        ]
         draw = partial(draw_boxes, boxes=[one.box for one in ordered], labels=labels)
         if sent := await _show_drawing(chat, result, draw, text, keyboard, reply_to):
             return sent

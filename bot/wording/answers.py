@@ -124,7 +124,7 @@ def album(language: Language, items: Sequence[AlbumItem], *, ranked: bool = Fals
 
 def headline(language: Language, verdict: Verdict) -> str:
     """A few plain words, as the title of a result in a list."""
-    return ", ".join(
+    return " · ".join(
         f"{ICONS[subject.kind]} {subject_label(language, subject)}" for subject in verdict.subjects
     )
 
@@ -157,6 +157,7 @@ def _album(
     return paragraphs(
         lines([language.say("Here's your album, photo by photo:"), *rows]),
         _doubt(language, subjects),
+        language.say("Tap a number for more.") if subjects else "",
     )
 
 

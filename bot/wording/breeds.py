@@ -49,7 +49,7 @@ def about(language: Language, breed: Breed) -> Markup:
 def summary(language: Language, breed: Breed) -> str:
     """One plain line for a list of search results."""
     facts = breed.origin_in(language.code), _size(language, breed), _life_span(language, breed)
-    return " · ".join(filter(None, facts)) or breed.group_in(language.code)
+    return " · ".join(filter(None, facts))
 
 
 def not_found(language: Language) -> Markup:
@@ -57,9 +57,10 @@ def not_found(language: Language) -> Markup:
     return language.say("🤔 I know no breed by that name. Try another spelling!")
 
 
-def _size(language: Language, breed: Breed) -> str:
+def _size(language: Language, breed: Breed) -> str | None:
     spans = (breed.height_cm, "length-centimeter"), (breed.weight_kg, "mass-kilogram")
-    return ", ".join(language.span(span, unit) for span, unit in spans if span)
+    figures = ", ".join(language.span(span, unit) for span, unit in spans if span)
+    return figures or breed.size_in(language.code)
 
 
 def _life_span(language: Language, breed: Breed) -> str | None:

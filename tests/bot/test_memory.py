@@ -12,18 +12,11 @@ from bot.memory.records import (
     Said,
     Wish,
 )
-from core.redis import connect
 from dogbot.cli import main
 from tests.harness import dog
 
 ANN, BOB, GROUP = 70001, 70002, -80001
 DAY = 24 * 3600
-
-
-@pytest.fixture
-async def redis(settings):
-    async with connect(settings.redis_url, settings.namespace, text=True) as client:
-        yield client
 
 
 @pytest.fixture

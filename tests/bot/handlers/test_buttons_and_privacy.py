@@ -4,14 +4,7 @@ from bot.handlers.buttons import Action
 from bot.memory import Memory
 from bot.sandbox import media
 from core.breeds import breeds
-from core.redis import connect
 from tests.harness import human, pointed_at, unread
-
-
-@pytest.fixture
-async def redis(settings):
-    async with connect(settings.redis_url, settings.namespace, text=True) as client:
-        yield client
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sandbox import media
+from bot.sandbox import Fault, media
 from core.verdict import Kind
 from tests.harness import human, subject, unread, verdict
 
@@ -59,6 +59,17 @@ async def test_a_bare_command_means_the_senders_own_last_photo(ann, bob, open_gr
     assert "1. Beagle" in (await ann.send("/top5", chat=open_group).answer()).text
     assert "Pug" in (await bob.send("/breed", chat=open_group).answer()).text
     assert (await bob.send("/breed", chat=open_group).answer()).forces_reply
+
+
+async def test_a_reply_that_has_to_wait_is_still_the_same_reply(telegram, ann, open_group, beagle):
+    """The handler runs again from the top, after its first run has written to the history."""
+    ann.send(beagle, chat=open_group)
+    fault = telegram.inject(Fault("send", chat_id=open_group.id, retry_after=1))
+    asked = ann.send("/breed", chat=open_group)
+    await fault.struck()
+    assert "Beagle" in (await asked.answer()).text
+    assert await unread(open_group) == []
+    assert (await ann.inline()).titles == ["🐶 Beagle"]
 
 
 @pytest.mark.parametrize("kind", ["group", "supergroup"])

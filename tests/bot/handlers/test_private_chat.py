@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import Image
 
+from bot.pictures import draw_boxes
 from bot.sandbox import media
 from core.breeds import LANGUAGES, breeds
 from core.errors import ImageFault
@@ -157,8 +158,10 @@ async def test_the_card_is_drawn_once(telegram, ann, beagle):
 
 
 async def test_several_subjects_get_numbered_boxes_and_a_button_each(ann, recognizer):
-    answer = await ann.send(recognizer.photo(SCENE)).answer()
-    assert answer.photo
+    photo = recognizer.photo(SCENE)
+    answer = await ann.send(photo).answer()
+    dog_box, persons_box = (each.box for each in SCENE.subjects)
+    assert answer.photo == draw_boxes(photo, [persons_box, dog_box], ["", "Pug"])
     assert answer.text.splitlines()[1:] == [
         "1. 🙂 Someone who looks like an Akita",
         "2. 🐶 Pug (94%)",
@@ -198,6 +201,11 @@ async def test_an_album_gets_one_reply(telegram, ann, beagle, pug, recognizer):
     assert "4. 🐶 Pug (94%), Basset Hound" in ranks.text
 
 
+async def test_an_answer_stays_in_its_private_topic(ann, beagle):
+    topic = ann.chat.open_topic("Walks", ann)
+    assert (await ann.send(beagle, topic=topic).answer()).topic is topic
+
+
 async def test_me_looks_at_the_profile_picture(ann, recognizer):
     assert (await ann.send("/me").answer()).forces_reply
     ann.set_profile_photo(recognizer.photo(human("pug")))
@@ -216,6 +224,7 @@ async def test_a_breed_is_found_by_button_name_nickname_or_typo(ann, beagle):
         ("Shiba inu", "Shiba Inu"),
     ):
         assert (await ann.send(words).answer()).text.startswith(f"{breed}\n")
+    assert (await ann.send("rotweiller").answer()).buttons[0] == "Rottweiler"
     assert len((await ann.send("/breed spaniel").answer()).buttons) == 4
     assert "no breed by that name" in (await ann.send("/breed <qqq>&zzz").answer()).text
 

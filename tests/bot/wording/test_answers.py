@@ -156,10 +156,11 @@ def test_every_breed_can_be_described(code):
 
 def test_facts_are_given_in_the_languages_units_and_left_out_where_unknown():
     figures = {"height_cm": Span(33, 38), "weight_kg": Span(9.5, 9.5), "life_years": Span(10, 14)}
-    known = replace(breeds()["beagle"], **figures, countries=("GB",))
+    known = replace(breeds()["beagle"], **figures, origins=("GB",))
     assert "Size: 33–38 cm, 9.5 kg" in shown(about(EN, known))
     assert "Origin: United Kingdom" in shown(about(EN, known))
     assert "33–38 см, 9,5 кг" in shown(about(language("ru"), known))
     assert "10–14 років" in shown(about(language("uk"), known))
-    unknown = shown(about(EN, replace(known, **dict.fromkeys(figures), countries=())))
-    assert not any(label in unknown for label in ("Size", "Life span", "Origin"))
+    unknown = shown(about(EN, replace(known, **dict.fromkeys(figures), size="small")))
+    assert "Size: small" in unknown
+    assert "Life span" not in unknown
