@@ -18,7 +18,7 @@ from core.settings import Settings
 
 WRONG_TOKEN = "Telegram rejects DOGBOT_TOKEN. Copy the bot's token from @BotFather again."
 
-_TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=5, sock_read=15)
+_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=5, sock_read=15)
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 

@@ -1,7 +1,7 @@
 """Floods, backlogs, long runs and large files."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import psutil
 from redis.asyncio import Redis
@@ -42,7 +42,7 @@ async def flood(rig: Rig, report: Report) -> None:
         rig.telegram.user(),
         rig.telegram.user(),
     )
-    floods = {
+    floods: dict[str, Callable[[], list[Message]]] = {
         "A user": lambda: [user.send(rig.photo()) for _ in range(photos)],
         "A group": lambda: [
             members[n % 10].send(rig.photo(), "/breed", chat=group) for n in range(photos)
