@@ -33,6 +33,7 @@ _COLUMN_WIDTH = _WIDTH - _COLUMN_LEFT - _MARGIN - 4
 _FIRST_ROW = 172
 _ROW_HEIGHT = 104
 _BAR_HEIGHT = 22
+_LABEL_SIZES = range(36, 19, -2)
 
 _MIN_HEIGHT = 320  # keeps a panorama within sendPhoto's ratio of 20, with room for six tags
 _OUTLINE = 7
@@ -78,7 +79,7 @@ def draw_card(photo: bytes, title: str, bars: Sequence[Bar], box: Box = WHOLE_PH
         weight, ink, colour = (
             ("Medium", _SOFT_INK, _OTHER_BAR) if row else ("Bold", _INK, _FIRST_BAR)
         )
-        label, font = _fit(bar.label, weight, range(36, 21, -2), _COLUMN_WIDTH)
+        label, font = _fit(bar.label, weight, _LABEL_SIZES, _COLUMN_WIDTH)
         draw.text((_COLUMN_LEFT, baseline), label, _INK, font, "ls")
         top = baseline + 20
         _pill(card, _Rect(_COLUMN_LEFT, top, track, _BAR_HEIGHT), _TRACK)
@@ -116,9 +117,8 @@ def draw_boxes(photo: bytes, boxes: Sequence[Box], labels: Sequence[str] = ()) -
         lane = tag._replace(width=canvas.width - tag.left)
         ahead = [other.left for other in tags if other is not tag and lane.overlaps(other)]
         room = min(ahead, default=canvas.width) - tag.left - _TAG - 32
-        wanted = labels[index] if labels else ""
-        label, font = _fit(wanted, "Bold", range(34, 23, -2), room)
-        if label and label == wanted:
+        label, font = _fit(labels[index] if labels else "", "Bold", range(34, 23, -2), room)
+        if label and not label.endswith("…"):
             tag = tags[index] = tag._replace(width=_TAG + round(font.getlength(label)) + 24)
         middle = tag.top + _TAG // 2
         _pill(canvas, tag, colour)
@@ -201,6 +201,7 @@ def _clamp(value: float, low: int, high: int) -> int:
 
 def _fit(text: str, weight: str, sizes: range, width: int) -> tuple[str, ImageFont.FreeTypeFont]:
     """The text in the largest size that fits, or cut short in the smallest."""
+    text = " ".join(text.split())  # a model's own breed names may hold line breaks
     for size in sizes:
         font = _font(weight, size)
         if font.getlength(text) <= width:

@@ -1,40 +1,104 @@
-"""From a file's bytes to an upright RGB picture, decoding no more pixels than the caller needs."""
+"""From a file's bytes to an upright sRGB picture, decoding no more pixels than the caller needs."""
 
+from functools import lru_cache
 from io import BytesIO
 
-from PIL import Image, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from PIL import ExifTags, Image, ImageChops, ImageCms
 
 from core.errors import BadImageError, ImageFault
+from core.image_files import read_pixels, shrinkage
 
 MAX_BYTES = 20 * 1024 * 1024
-MAX_PIXELS = 256_000_000
-MAX_DECODED_PIXELS = 64_000_000
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
-
-register_heif_opener()
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+_TURN_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def decode(data: bytes, min_side: int) -> Image.Image:
-    """The picture, with a short side from `min_side` to twice that; never enlarged."""
+    """The picture, with a short side from `min_side` to twice that. It is never enlarged.
+
+    The long side stays under 32 times `min_side`, so a strip's short side may be less. So may
+    that of a HEIC that is too large to decode, whose preview stands in for it.
+    """
     if len(data) > MAX_BYTES:
         raise BadImageError(ImageFault.TOO_MANY_BYTES)
     try:
-        image = Image.open(BytesIO(data), formats=_FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise BadImageError(ImageFault.TOO_MANY_PIXELS)
-        image.draft(None, (min_side, min_side))
-        if image.width * image.height > MAX_DECODED_PIXELS:
-            raise BadImageError(ImageFault.TOO_MANY_PIXELS)
-        ImageOps.exif_transpose(image, in_place=True)
-        picture = image if image.mode == "RGB" else image.convert("RGB")
-        factor = min(picture.size) // min_side
-        return picture.reduce(factor) if factor > 1 else picture
-    except UnidentifiedImageError as error:
-        raise BadImageError(ImageFault.NOT_AN_IMAGE) from error
+        with read_pixels(data, min_side) as stored:
+            return _clean(stored, min_side)
+    except (BadImageError, MemoryError):
+        raise
     except Image.DecompressionBombError as error:
         raise BadImageError(ImageFault.TOO_MANY_PIXELS) from error
-    except (OSError, ValueError, EOFError, SyntaxError, RuntimeError) as error:
+    except Exception as error:  # the parsers raise nearly every built-in type
         raise BadImageError(ImageFault.DAMAGED) from error
+
+
+def _clean(stored: Image.Image, min_side: int) -> Image.Image:
+    picture = _in_plain_mode(stored)
+    factor = int(shrinkage(picture.size, min_side))
+    if factor > 1:
+        picture = picture.reduce(factor)
+    alpha = picture.getchannel("A") if picture.mode in ("LA", "RGBA") else None
+    if alpha:
+        picture = picture.convert(picture.mode.removesuffix("A"))
+    picture = _in_srgb(picture, stored.info.get("icc_profile"))
+    if alpha:
+        picture.paste("white", mask=ImageChops.invert(alpha))
+    turn = _turn_upright(stored)
+    if turn is not None:
+        picture = picture.transpose(turn)
+    picture.info = {}  # or a later save would carry a profile and a rotation already applied
+    return picture
+
+
+def _in_plain_mode(image: Image.Image) -> Image.Image:
+    """Eight-bit grey or RGB, each with or without alpha, or CMYK."""
+    if image.mode.startswith(("I", "F")):
+        deep = image.convert("F")
+        # Scanners and cameras store 8, 10 or 12 bits in a deeper sample, and do not say so.
+        brightest = deep.getextrema()[1]
+        assert isinstance(brightest, float)
+        white = next((top for top in (1, 255, 1023, 4095, 65535) if brightest <= top), brightest)
+        return deep.point(lambda value: value * (255 / white) + 0.5).convert("L")
+    if image.mode == "CMYK":
+        return image
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        mode += "A"
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _in_srgb(picture: Image.Image, profile: object) -> Image.Image:
+    transform = _transform(profile, picture.mode) if isinstance(profile, bytes) else None
+    if transform:
+        return transform.apply(picture)
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+@lru_cache(maxsize=4)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is unusable, or that is sRGB by whatever name."""
+    try:
+        transform = ImageCms.buildTransform(
+            BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
+        )
+    except ImageCms.PyCMSError:
+        return None
+    probe = Image.frombytes("RGB", (4, 1), bytes.fromhex("c84628 32b446 3c50c8 646464"))
+    probe = probe.convert(mode)
+    change = ImageChops.difference(transform.apply(probe), probe.convert("RGB"))
+    return transform if max(change.tobytes()) > 2 else None
+
+
+def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return _TURN_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # broken metadata is no reason to refuse good pixels
+        return None

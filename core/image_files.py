@@ -1,0 +1,217 @@
+"""Reads the pixels of an untrusted file: with which parser, within what limits, and when cut."""
+
+import re
+import struct
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from io import BytesIO
+
+from PIL import Image
+from PIL.AvifImagePlugin import AvifImageFile
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.GifImagePlugin import GifImageFile
+from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
+from pillow_heif import HeifImageFile, register_heif_opener
+
+from core.errors import BadImageError, ImageFault
+
+MAX_PIXELS = 256_000_000
+MAX_DECODED_PIXELS = 64_000_000
+MAX_SIDE = 65_535
+
+# Pillow parses headers and run-length BMP in Python, where a crafted file could take minutes.
+_MAX_READS = 1_000_000
+_MAX_RUN_LENGTH_PIXELS = 4_000_000
+
+_LARGE_PIXELS = 16_000_000
+_LARGE_PICTURE_TURN = threading.Lock()
+
+_MIN_ROWS_KEPT = 0.75
+_MIN_BYTES_KEPT = 0.9
+_MIN_SCANS = 4  # of a progressive JPEG's usual ten: enough for shapes and colour
+_MAX_SCANNED_PIXELS = 20 * MAX_DECODED_PIXELS
+
+_START_OF_SCAN = b"\xff\xda"
+_END_OF_JPEG = b"\xff\xd9"
+
+_Parser = Callable[[BytesIO], ImageFile]
+
+# Each parser is called directly, so Pillow's forty others never see a file. An MPO is read as the
+# JPEG that it starts with.
+_PARSERS: tuple[tuple[bytes, _Parser], ...] = (
+    (rb"\xff\xd8\xff", JpegImageFile),
+    (rb"\x89PNG\r\n\x1a\n", PngImageFile),
+    (rb"RIFF....WEBP", WebPImageFile),
+    (rb"....ftyp(m[is]f1.{4,32})?avi[fs]", AvifImageFile),
+    (rb"....ftyp(he[iv][cxms]|m[is]f1)", HeifImageFile),
+    (rb"GIF8[79]a", GifImageFile),
+    (rb"BM.{13}\0\0\0", BmpImageFile),
+    (rb"II[*+]\0|MM\0[*+]", TiffImageFile),
+)
+
+# GIF, PNG and WebP allocate a canvas while they read the header, guarded only by this setting.
+# Pillow refuses at twice its value, and merely warns below that.
+Image.MAX_IMAGE_PIXELS = MAX_DECODED_PIXELS // 2
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Nobody can act on a warning about a stranger's metadata.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+register_heif_opener(depth_images=False, aux_images=False)
+
+
+def shrinkage(size: tuple[int, int], min_side: int) -> float:
+    """How many times too large a picture is. A strip goes by its length, to keep it bounded."""
+    return max(1, min(size) / min_side, max(size) / (16 * min_side))
+
+
+@contextmanager
+def read_pixels(data: bytes, min_side: int) -> Iterator[Image.Image]:
+    """The first frame as it is stored, reduced as far as its decoder can do that for free.
+
+    Large ones take turns until the block ends, so that threads do not multiply their memory.
+    """
+    parser = next((cls for magic, cls in _PARSERS if re.match(magic, data, re.DOTALL)), None)
+    if parser is None:
+        raise BadImageError(ImageFault.NOT_AN_IMAGE)
+    data = _mended(data, parser)
+    image, held_pixels = _open(data, parser, min_side)
+    with _LARGE_PICTURE_TURN if held_pixels > _LARGE_PIXELS else nullcontext():
+        try:
+            image.load()
+        except (OSError, SyntaxError):
+            yield _whole_rows(image, _open(data, parser, min_side)[0])
+        else:
+            yield image
+
+
+class _Reader(BytesIO):
+    _reads = 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._reads += 1
+        if self._reads > _MAX_READS:
+            raise BadImageError(ImageFault.DAMAGED)
+        return super().read(size)
+
+
+def _open(data: bytes, parser: _Parser, min_side: int) -> tuple[ImageFile, int]:
+    """Reads the header alone, and counts the pixels that decoding will hold in memory."""
+    file = _Reader(data)
+    image = parser(file)
+    pixels = _pixels(image)
+    _limit(pixels, MAX_PIXELS)
+    _limit(max(image.size), MAX_SIDE)
+    buffered = 0
+    if isinstance(image, JpegImageFile):
+        header = data[: file.tell()]
+        if _has_several_scans(image, header):
+            buffered = pixels  # libjpeg holds it at full size, whatever it outputs
+            _check_scans(file, pixels)
+        if not _is_lossless(image, header):  # libjpeg cannot reduce those, and fails if asked to
+            _draft(image, min_side)
+    elif isinstance(image, HeifImageFile):
+        # A preview that is too small is still better than refusing the photo.
+        while not _draft(image, min_side) and pixels > MAX_DECODED_PIXELS and min_side > 128:
+            min_side = min_side * 3 // 4
+    elif isinstance(image, TiffImageFile):
+        buffered = int(image.tag_v2.get(TILEWIDTH, 0)) * int(image.tag_v2.get(TILELENGTH, 0))
+    elif image.tile and image.tile[0].codec_name == "bmp_rle":
+        _limit(pixels, _MAX_RUN_LENGTH_PIXELS)
+    held_pixels = max(buffered, _pixels(image))
+    _limit(held_pixels, MAX_DECODED_PIXELS)
+    return image, held_pixels
+
+
+def _has_several_scans(image: JpegImageFile, header: bytes) -> bool:
+    first_scan_has_all_colours = header[-8 - 2 * image.layers :].startswith(_START_OF_SCAN)
+    return "progressive" in image.info or not first_scan_has_all_colours
+
+
+def _is_lossless(image: JpegImageFile, header: bytes) -> bool:
+    frame = struct.pack(">HBHH", 8 + 3 * image.layers, image.bits, image.height, image.width)
+    return any(marker + frame in header for marker in (b"\xff\xc3", b"\xff\xcb"))
+
+
+def _check_scans(file: BytesIO, pixels: int) -> None:
+    """Refuses too many passes over the picture, or too few in a file that is cut short."""
+    body = file.read()
+    scans = 1 + body.count(_START_OF_SCAN)
+    _limit(pixels * scans, _MAX_SCANNED_PIXELS)
+    if _END_OF_JPEG not in body:
+        if scans < _MIN_SCANS:
+            raise BadImageError(ImageFault.DAMAGED)
+        file.write(_END_OF_JPEG)  # without it, libjpeg gives no row at all
+
+
+def _draft(image: ImageFile, min_side: int) -> bool:
+    scale = max(shrinkage(image.size, min_side), 2 if _pixels(image) > MAX_DECODED_PIXELS else 1)
+    width, height = (max(1, int(side / scale + 1e-6)) for side in image.size)
+    return image.draft(None, (width, height)) is not None
+
+
+def _mended(data: bytes, parser: _Parser) -> bytes:
+    """Puts the end of an incomplete file in the form that its decoder copes with."""
+    if parser is JpegImageFile:
+        return data.rstrip(b"\0")  # an unfinished download's zeros would decode as stripes
+    declared = 0
+    if parser is WebPImageFile:
+        declared = 8 + int.from_bytes(data[4:8], "little")
+    elif parser in (AvifImageFile, HeifImageFile):
+        declared = _end_of_media_box(data)
+    if len(data) < _MIN_BYTES_KEPT * declared:
+        raise BadImageError(ImageFault.DAMAGED)
+    # These decoders refuse a short file, but turn zeros into a smear along the last edge.
+    return data.ljust(declared, b"\0")
+
+
+def _end_of_media_box(data: bytes) -> int:
+    end = 0
+    for _ in range(16):
+        start = end
+        size = int.from_bytes(data[start : start + 4])
+        end += int.from_bytes(data[start + 8 : start + 16]) if size == 1 else size
+        if data[start + 4 : start + 8] == b"mdat":
+            return end
+    return 0
+
+
+def _whole_rows(image: ImageFile, twin: ImageFile) -> Image.Image:
+    """The part of `image` that its decoder reached before it failed.
+
+    Pillow does not say where that was. So the file is decoded again, as `twin`, onto another
+    background: the rows that differ were never written.
+    """
+    prepare = twin.load_prepare
+
+    def prepare_another_background() -> None:
+        prepare()
+        twin.im.paste(0 if twin.im.getpixel((0, 0)) == 1 else 1, (0, 0, *twin.im.size))
+
+    twin.load_prepare = prepare_another_background  # type: ignore[method-assign]
+    with suppress(OSError, SyntaxError):
+        twin.load()
+    del twin.load_prepare  # a reference cycle would keep its pixels in memory
+    width, height = image.size
+    last_column = ((width - 1, y) for y in range(height))
+    missing = [xy[1] for xy in last_column if image.im.getpixel(xy) != twin.im.getpixel(xy)]
+    top, bottom = 0, height
+    if missing:  # a BMP is stored from the bottom up
+        top, bottom = (0, missing[0]) if missing[0] else (missing[-1] + 1, height)
+    if bottom - top < _MIN_ROWS_KEPT * height:
+        raise BadImageError(ImageFault.DAMAGED)
+    image.tile = []  # or `crop` would try to load it again
+    return image.crop((0, top, width, bottom))
+
+
+def _pixels(image: Image.Image) -> int:
+    return image.width * image.height
+
+
+def _limit(value: int, most: int) -> None:
+    if value > most:
+        raise BadImageError(ImageFault.TOO_MANY_PIXELS)
