@@ -10,6 +10,18 @@ from core.settings import Settings
 WEIGHTS = "model.safetensors"
 
 
+def is_at_hand(name: str, settings: Settings) -> bool:
+    """Whether `fetch` will do without a download."""
+    return settings.backbones_dir is not None or _cached(name, WEIGHTS) is not None
+
+
+def _cached(name: str, filename: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(name, filename)
+    return Path(cached) if isinstance(cached, str) else None
+
+
 def fetch(name: str, settings: Settings, filename: str = WEIGHTS) -> Path:
     """The path of one file of the Hugging Face model `name`. Once cached, it needs no network."""
     if settings.backbones_dir is not None:
@@ -21,11 +33,10 @@ def fetch(name: str, settings: Settings, filename: str = WEIGHTS) -> Path:
             )
         return path
 
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    if cached := _cached(name, filename):
+        return cached
+    from huggingface_hub import constants, hf_hub_download
 
-    cached = try_to_load_from_cache(name, filename)
-    if isinstance(cached, str):
-        return Path(cached)
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         return Path(hf_hub_download(name, filename))

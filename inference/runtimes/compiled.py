@@ -1,5 +1,6 @@
 """Backbones on the CPU through OpenVINO, converted once and cached, so serving needs no torch."""
 
+import fcntl
 import hashlib
 import logging
 import platform
@@ -42,30 +43,31 @@ def converted(backbone: Backbone, settings: Settings) -> Path:
         digest.update(source.read_bytes())
     graph = settings.cache_dir / "compiled" / f"{backbone.role}-{digest.hexdigest()[:16]}.xml"
     if not graph.is_file():
-        fetch(backbone.name, settings, "config.json")
-        log.info("Compiling %s for this processor, once", backbone.name)
-        # In a process of its own, so that torch's memory does not stay with the worker.
-        done = subprocess.run(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "inference.runtimes.convert",
-                backbone.role,
-                graph,
-                *ranges,
-            ],
-            input=settings.model_dump_json(include={"backbones_dir", "cache_dir"}),
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            cause = done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else "killed"
-            raise SetupError(
-                f"Could not compile {backbone.name} ({cause}). Check the free memory and disk "
-                "space, or set DOGBOT_PRECISION=full to run it uncompiled."
-            )
+        graph.parent.mkdir(parents=True, exist_ok=True)
+        # Workers that start together would each spend 2 GB on the same graph.
+        with (graph.parent / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not graph.is_file():
+                _convert(backbone, settings, [graph, *ranges])
     return graph
+
+
+def _convert(backbone: Backbone, settings: Settings, paths: list[Path]) -> None:
+    """In a process of its own, so that torch's memory does not stay with the worker."""
+    fetch(backbone.name, settings, "config.json")
+    log.info("Compiling the %s model for this processor, once", backbone.role.replace("_", " "))
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "inference.runtimes.convert", backbone.role, *paths],
+        input=settings.model_dump_json(include={"backbones_dir", "cache_dir"}),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else "killed"
+        raise SetupError(
+            f"Could not compile {backbone.name} ({cause}). Check the free memory and disk "
+            "space, or set DOGBOT_PRECISION=full to run it uncompiled."
+        )
 
 
 class CompiledRuntime:

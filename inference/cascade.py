@@ -1,0 +1,89 @@
+"""From photos to verdicts, spending on each only what it needs."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from core.errors import ImageFault
+from core.verdict import Guess, Kind, Subject, Verdict
+from inference import cores
+from inference.backbones import FACE, FIRST_PASS
+from inference.boxes import within
+from inference.faces import head
+from inference.judge import Judge, Look
+from inference.lookalike import LookAlike
+from inference.model_folder import ModelFolder
+from inference.pictures import Picture, open_picture
+from inference.ranking import best_guesses
+from inference.scenes import Sighting, find_subjects, whole_subject
+
+# For a classic recipe's network, whose probabilities nobody calibrated.
+UNCALIBRATED_SURE = 0.9
+
+
+class Cascade:
+    def __init__(self, model: ModelFolder, judge: Judge, model_id: str, batch_size: int) -> None:
+        self.model_id = model_id
+        self.batch_size = batch_size
+        self._judge = judge
+        self._labels = model.manifest.breeds
+        self._sure_from = float(model.tensors.get("breed.sure_from", UNCALIBRATED_SURE))
+        network = model.manifest.network
+        self._side = max(FIRST_PASS.side, network.preprocessing.resize if network else 0)
+        self._has_face_model = bool(model.part("face_lookalike"))
+        self._lookalike = LookAlike(
+            model, "face_lookalike" if self._has_face_model else "lookalike"
+        )
+
+    def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
+        opened = cores.spread(partial(open_picture, side=self._side), photos)
+        verdicts = iter(self._verdicts([p for p in opened if isinstance(p, Picture)], top))
+        return [next(verdicts) if isinstance(p, Picture) else p for p in opened]
+
+    def _verdicts(self, pictures: Sequence[Picture], top: int) -> list[Verdict]:
+        looks = self._judge.glance([picture.image for picture in pictures])
+        self._judge.reconsider([look for look in looks if not look.opinion.is_scene])
+        sightings = self._sightings(pictures, looks)
+        people = [s for seen in sightings for s in seen if s.kind is Kind.HUMAN]
+        lookalikes = iter(self._lookalikes(people, top))
+
+        def subject(picture: Picture, sighting: Sighting) -> Subject:
+            box = within(picture.area, sighting.box)
+            if sighting.kind is Kind.HUMAN:
+                return Subject(kind=Kind.HUMAN, box=box, sure=False, breeds=next(lookalikes))
+            chances = sighting.look.opinion.breeds
+            sure = bool(chances.max() >= self._sure_from)
+            return Subject(
+                kind=Kind.DOG, box=box, sure=sure, breeds=best_guesses(self._labels, chances, top)
+            )
+
+        return [
+            Verdict(
+                model=self.model_id,
+                subjects=tuple(subject(picture, sighting) for sighting in seen),
+                not_a_dog=None if seen else look.opinion.not_a_dog,
+            )
+            for picture, look, seen in zip(pictures, looks, sightings, strict=True)
+        ]
+
+    def _sightings(
+        self, pictures: Sequence[Picture], looks: Sequence[Look]
+    ) -> list[list[Sighting]]:
+        sightings = [whole_subject(look) for look in looks]
+        if scenes := [index for index, look in enumerate(looks) if look.opinion.is_scene]:
+            images = cores.spread(lambda index: pictures[index].detail(), scenes)
+            found = find_subjects(images, [looks[index] for index in scenes], self._judge)
+            for index, subjects in zip(scenes, found, strict=True):
+                sightings[index] = subjects
+        return sightings
+
+    def _lookalikes(self, people: Sequence[Sighting], top: int) -> list[tuple[Guess, ...]]:
+        if not people:
+            return []
+        heads = cores.spread(lambda p: p.look.image if p.framed else head(p.look.image), people)
+        if self._has_face_model:
+            features = list(self._judge.run(FACE, heads))
+        else:  # a close-up has been through DenseNet already
+            pairs = list(zip(people, heads, strict=True))
+            fresh = iter(self._judge.glance([h for p, h in pairs if h is not p.look.image]))
+            features = [(p.look if h is p.look.image else next(fresh)).features for p, h in pairs]
+        return [self._lookalike.guesses(row, top) for row in features]

@@ -1,0 +1,59 @@
+"""Finds the dogs and people in a scene, and leaves out bystanders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.verdict import MAX_SUBJECTS, Box
+from inference.backbones import Floats
+from inference.boxes import area, overlap
+
+# COCO's class numbers. DETR often takes an odd dog for a cat, a sheep, a bear or a teddy bear.
+PERSON, DOG, DOG_LIKE = 1, 18, [17, 18, 20, 23, 88]
+
+SAME_SUBJECT = 0.55
+# A subject smaller than this share of the largest of its sort is a bystander.
+FOREGROUND_DOG, FOREGROUND_PERSON = 0.12, 0.3
+SMALLEST_PERSON = 0.03
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: Box
+    confidence: float
+    """That it is a person or, for an animal, that it is a dog."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Each largest first. The animals may be dogs; a closer look decides."""
+
+    animals: list[Detection]
+    people: list[Detection]
+
+
+def foreground(detections: Sequence[Detection], share: float) -> list[Detection]:
+    ordered = sorted(detections, key=lambda detection: -area(detection.box))
+    return [d for d in ordered if area(d.box) >= share * area(ordered[0].box)][:MAX_SUBJECTS]
+
+
+def _distinct(boxes: Floats, confidences: Floats) -> list[Detection]:
+    kept: list[Detection] = []
+    for row in np.argsort(-confidences):
+        left, top, right, bottom = boxes[row].tolist()
+        box = (left, top, right, bottom)
+        if area(box) > 0 and all(overlap(box, other.box) < SAME_SUBJECT for other in kept):
+            kept.append(Detection(box, float(confidences[row])))
+    return kept
+
+
+def read_scene(queries: Floats) -> Scene:
+    centres, sizes, classes = queries[:, :2], queries[:, 2:4], queries[:, 4:]
+    boxes = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
+    animal = (classes[:, DOG] >= 0.15) | (classes[:, DOG_LIKE].sum(1) >= 0.7)
+    person = (classes[:, PERSON] >= 0.85) & (sizes.prod(1) >= SMALLEST_PERSON)
+    return Scene(
+        animals=_distinct(boxes[animal], classes[animal, DOG])[:MAX_SUBJECTS],
+        people=foreground(_distinct(boxes[person], classes[person, PERSON]), FOREGROUND_PERSON),
+    )

@@ -1,0 +1,137 @@
+"""What one picture shows: a quick first pass, and a second opinion where that is unsure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from core.settings import Settings
+from core.verdict import Kind, NotADog
+from inference import cores
+from inference.backbones import FIRST_PASS, SECOND_OPINION, Backbone, Floats
+from inference.heads import (
+    DOG_ROW,
+    HUMAN_ROW,
+    NAMED_HINTS,
+    OTHER_ROWS,
+    Hints,
+    Linear,
+    first_inputs,
+    imagenet_hints,
+    second_inputs,
+    softmax,
+)
+from inference.model_folder import ModelFolder
+from inference.runtimes import Runtime
+
+SETTLED_KIND = 0.98
+# How likely a cat, a wolf or a toy must be to deserve a second opinion, and to be named.
+PERHAPS, PLAINLY = 0.1, 0.6
+
+BreedScorer = Callable[[Sequence[Image.Image]], Floats]
+
+
+@dataclass(frozen=True)
+class Opinion:
+    kinds: dict[Kind, float]
+    hints: dict[NotADog, float]
+    breeds: Floats
+    is_scene: bool
+
+    @property
+    def kind(self) -> Kind:
+        return max(self.kinds, key=self.kinds.__getitem__)
+
+    @property
+    def not_a_dog(self) -> NotADog | None:
+        plain = (name for name, chance in self.hints.items() if chance >= PLAINLY)
+        return next(plain, None) if self.kind is Kind.OTHER else None
+
+
+@dataclass
+class Look:
+    image: Image.Image
+    features: Floats
+    opinion: Opinion
+    reconsidered: bool = False
+
+
+class Heads:
+    """The heads that share one input. A model may lack the scene head or the breed head."""
+
+    def __init__(self, model: ModelFolder, prefix: str, hints: Hints) -> None:
+        self.hints = hints
+        self._kind = Linear.read(model.part(f"{prefix}kind"))
+        self._scene, self._breed = (
+            Linear.read(part) if (part := model.part(prefix + name)) else None
+            for name in ("scene", "breed")
+        )
+
+    def __call__(self, inputs: Floats) -> list[Opinion]:
+        nothing = np.zeros((len(inputs), 1), np.float32)
+        sorts = softmax(self._kind(inputs))
+        kinds = np.stack([sorts[:, DOG_ROW], sorts[:, HUMAN_ROW], sorts[:, OTHER_ROWS].sum(1)], 1)
+        hints = self.hints.named(inputs)
+        breeds = softmax(self._breed(inputs)) if self._breed else nothing
+        scenes = self._scene(inputs) if self._scene else nothing
+        return [
+            Opinion(
+                kinds=dict(zip(Kind, kinds[row].tolist(), strict=True)),
+                hints=dict(zip(NAMED_HINTS, hints[row].tolist(), strict=True)),
+                breeds=breeds[row],
+                is_scene=bool(scenes[row, 0] > 0),
+            )
+            for row in range(len(inputs))
+        ]
+
+
+class Judge:
+    def __init__(
+        self,
+        model: ModelFolder,
+        runtimes: dict[Backbone, Runtime],
+        settings: Settings,
+        network: BreedScorer | None = None,
+    ) -> None:
+        self._runtimes = runtimes
+        self._network = network
+        self._first = Heads(model, "", imagenet_hints(settings))
+        if SECOND_OPINION in runtimes:
+            self._second = Heads(model, "second_", Hints.read(model.part("second_hints")))
+            self._settled_breed = float(model.tensors["breed.settled_from"])
+
+    def run(self, backbone: Backbone, images: Sequence[Image.Image]) -> Floats:
+        return self._runtimes[backbone](cores.spread(backbone.pixels, images))
+
+    def glance(self, images: Sequence[Image.Image]) -> list[Look]:
+        if not images:
+            return []
+        features = self.run(FIRST_PASS, images)
+        opinions = self._first(first_inputs(features, self._first.hints))
+        looks = [Look(*parts) for parts in zip(images, features, opinions, strict=True)]
+        dogs = [look for look in looks if look.opinion.kind is Kind.DOG]
+        if self._network and dogs:
+            for dog, scores in zip(dogs, self._network([dog.image for dog in dogs]), strict=True):
+                dog.opinion = replace(dog.opinion, breeds=softmax(scores))
+        return looks
+
+    def reconsider(self, looks: Sequence[Look]) -> None:
+        """Revises, in place and at most once, the looks that leave doubt."""
+        if SECOND_OPINION not in self._runtimes:
+            return
+        unsure = [x for x in looks if not x.reconsidered and self._is_unsure(x.opinion)]
+        if not unsure:
+            return
+        first = first_inputs(np.stack([look.features for look in unsure]), self._first.hints)
+        embeddings = self.run(SECOND_OPINION, [look.image for look in unsure])
+        opinions = self._second(second_inputs(first, embeddings, self._second.hints))
+        for look, opinion in zip(unsure, opinions, strict=True):
+            look.opinion, look.reconsidered = opinion, True
+
+    def _is_unsure(self, opinion: Opinion) -> bool:
+        if opinion.kinds[opinion.kind] < SETTLED_KIND:
+            return True
+        if opinion.kind is Kind.OTHER:
+            return PERHAPS < max(opinion.hints.values()) < PLAINLY
+        return opinion.kind is Kind.DOG and float(opinion.breeds.max()) < self._settled_breed

@@ -1,0 +1,94 @@
+"""From `DOGBOT_MODEL` to a recognizer that is ready to answer."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from core.settings import Settings
+from inference import cores
+from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION, Backbone
+from inference.cascade import Cascade
+from inference.checkpoints import is_at_hand, verify
+from inference.judge import Judge
+from inference.model_folder import SHIPPED, ModelFolder, read_model
+from inference.recognizer import Recognizer
+from inference.room import check_room
+from inference.runtimes import Runtime, choose_engine, load_runtime
+
+SHIPPED_NAMES = ("default", "densenet", "classic")
+NEEDED_BY = {SECOND_OPINION: "second_kind", FACE: "face_lookalike", DETECTOR: "scene"}
+GPU_BATCH = 128
+# Enough to keep every core busy through the later stages, which only some photos reach.
+PHOTOS_PER_CORE = 4
+
+
+def model_path(settings: Settings) -> Path:
+    name = settings.model
+    return SHIPPED / name if name in SHIPPED_NAMES else Path(name).expanduser()
+
+
+def _completed(model: ModelFolder) -> ModelFolder:
+    """With the parts that it lacks from the shipped `densenet` model."""
+    shipped = read_model(SHIPPED / "densenet")
+    spares = {
+        f"{part}.{name}": tensor
+        for part in ("kind", "lookalike")
+        for name, tensor in shipped.part(part).items()
+        if not model.part(part)
+    }
+    if not spares:
+        return model
+    manifest = model.manifest.model_copy(
+        update={
+            "backbones": shipped.manifest.backbones | model.manifest.backbones,
+            "weights_sha256": model.manifest.weights_sha256 + shipped.manifest.weights_sha256,
+        }
+    )
+    return replace(model, manifest=manifest, tensors=model.tensors | spares)
+
+
+def _warm_runtime(backbone: Backbone, settings: Settings) -> Runtime:
+    runtime = load_runtime(backbone, settings)
+    runtime([np.zeros((backbone.side, backbone.side, 3), np.uint8)])
+    return runtime
+
+
+def load_recognizer(settings: Settings) -> Recognizer:
+    """Downloads and compiles what is not cached, which on a first start takes minutes."""
+    if settings.model == "classic":
+        from inference.classic import ClassicRecognizer
+
+        return ClassicRecognizer(settings)
+
+    engine = choose_engine(settings)
+    model = _completed(read_model(model_path(settings)))
+    check_room(model.manifest.backbones, settings)
+    verify(model.manifest.backbones, settings)
+    backbones = [FIRST_PASS, *(b for b, part in NEEDED_BY.items() if model.part(part))]
+    runtimes = {backbone: _warm_runtime(backbone, settings) for backbone in backbones}
+    network = None
+    if model.manifest.network:
+        from inference.networks import BreedNetwork
+
+        network = BreedNetwork(model, settings).log_probabilities
+    batch_size = GPU_BATCH if engine.is_cuda else PHOTOS_PER_CORE * cores.COUNT
+    return Cascade(model, Judge(model, runtimes, settings, network), model.id, batch_size)
+
+
+def describe(settings: Settings) -> list[str]:
+    """The model, its backbones and the device, for the operator. Downloads nothing."""
+    engine = choose_engine(settings)
+    model = _completed(read_model(model_path(settings)))
+    backbones = model.manifest.backbones
+    check_room(backbones, settings)
+    at_hand = {name: digest for name, digest in backbones.items() if is_at_hand(name, settings)}
+    verify(at_hand, settings)
+    return [
+        f"model {model.id}, {len(model.manifest.breeds)} breeds",
+        *(
+            f"{name} {'is here and intact' if name in at_hand else 'downloads at the first start'}"
+            for name in backbones
+        ),
+        f"device {'CPU or CUDA, plain torch' if settings.model == 'classic' else engine.value}",
+    ]

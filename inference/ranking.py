@@ -1,0 +1,19 @@
+"""From probabilities to named guesses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.breeds import Breed
+from core.verdict import Guess
+from inference.backbones import Floats
+from inference.model_folder import Label
+
+
+def best_guesses(
+    labels: Sequence[Label | Breed], probabilities: Floats, top: int
+) -> tuple[Guess, ...]:
+    return tuple(
+        Guess(id=labels[i].id, name=labels[i].name, probability=float(f"{probabilities[i]:.5g}"))
+        for i in np.argsort(-probabilities, kind="stable")[:top]
+    )

@@ -1,0 +1,92 @@
+"""Turns a breed head's scores into honest probabilities, for the photos that people really send."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from core.breeds import breeds
+from inference.backbones import Floats
+from inference.heads import Linear, softmax
+from inference.model_folder import Label
+
+WELL_KNOWN_RANK = 50
+# The logarithm of how much more often than a rare breed we expect to see one of these.
+WELL_KNOWN, REGISTERED = 2.4, 1.4
+SURE_ACCURACY = 0.97
+NEVER = 1.01
+# The accuracy that we give up by not asking for a second opinion on every dog.
+SPARED_ACCURACY = 0.003
+
+
+def popularity(labels: Sequence[Label]) -> Floats:
+    def bonus(label: Label) -> float:
+        breed = breeds().get(label.id)
+        if breed is None:  # whoever adds a breed expects to see it
+            return WELL_KNOWN
+        rank = breed.us_popularity_rank
+        if breed.lookalike or (rank and rank <= WELL_KNOWN_RANK):
+            return WELL_KNOWN
+        return REGISTERED if rank else 0
+
+    return np.array([bonus(label) for label in labels], np.float32)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a head did on held-out photos."""
+
+    confidence: Floats
+    right: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, answers: Floats) -> "Trial":
+        return cls(softmax(scores).max(1), answers[np.arange(len(scores)), scores.argmax(1)])
+
+    def escalated(self, second: "Trial", below: float) -> "Trial":
+        unsure = self.confidence < below
+        return Trial(
+            np.where(unsure, second.confidence, self.confidence),
+            np.where(unsure, second.right, self.right),
+        )
+
+
+def photo_weights(answers: Floats, prior: Floats) -> Floats:
+    """Makes the training photos count as the photos that we expect would."""
+    shares = answers / answers.sum(1, keepdims=True)
+    weights: Floats = shares @ (np.exp(prior) / shares.sum(0).clip(1))
+    return weights / weights.sum()
+
+
+def calibrated(
+    head: Linear, held_out: Floats, answers: Floats, prior: Floats
+) -> tuple[Linear, Trial]:
+    """With the prior added, at the temperature where confidence best predicts being right."""
+    weights = photo_weights(answers, prior)
+    scores = held_out + prior
+
+    def loss(sharpness: float) -> float:
+        trial = Trial.of(scores * np.float32(sharpness), answers)
+        return float(weights @ (trial.confidence - trial.right) ** 2)
+
+    found = minimize_scalar(loss, bounds=(0.3, 1.5), options={"xatol": 0.01})
+    sharpness = np.float32(found.x)
+    final = Linear(sharpness * head.weight, sharpness * (head.bias + prior))
+    return final, Trial.of(sharpness * scores, answers)
+
+
+def sure_from(trial: Trial, weights: Floats) -> float:
+    """The lowest confidence above which answers are right often enough."""
+    order = np.argsort(-trial.confidence)
+    accuracy = np.cumsum((weights * trial.right)[order]) / np.cumsum(weights[order])
+    enough = trial.confidence[order][accuracy >= SURE_ACCURACY]
+    return max(0.5, float(enough.min())) if len(enough) else NEVER
+
+
+def settled_from(first: Trial, second: Trial, weights: Floats) -> float:
+    """The lowest confidence above which a second opinion adds next to nothing."""
+    order = np.argsort(-first.confidence)
+    forgone = np.cumsum((weights * (second.right - first.right))[order])
+    too_costly = first.confidence[order][forgone > SPARED_ACCURACY]
+    return max(0.5, float(too_costly.max(initial=0)))

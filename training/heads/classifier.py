@@ -1,0 +1,24 @@
+"""Logistic regression for the kind and scene heads."""
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from inference.backbones import Floats
+from inference.heads import Linear
+
+# Features are unit vectors, and hints are logarithms that span about ten.
+HINT_SCALE = 0.08
+
+
+def fit_classifier(
+    inputs: Floats, labels: NDArray[np.int_], weights: Floats, freedom: float
+) -> Linear:
+    """A row for each label in order; for two labels, a single row for the second."""
+    centre = inputs.mean(0)
+    is_hint = inputs.min(0) < -1
+    scale = np.where(is_hint, HINT_SCALE, 1).astype(np.float32)
+    model = LogisticRegression(C=freedom, max_iter=300, tol=3e-5)
+    model.fit((inputs - centre) * scale, labels, sample_weight=weights / weights.mean())
+    weight = (model.coef_ * scale).astype(np.float32)
+    return Linear(weight, (model.intercept_ - weight @ centre).astype(np.float32))

@@ -1,0 +1,174 @@
+"""Fits each head of a model from one photo set."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from core.settings import Settings
+from core.verdict import Kind
+from inference.backbones import FIRST_PASS, SECOND_OPINION, Backbone, Floats
+from inference.heads import Hints, Linear, first_inputs, imagenet_hints, second_inputs, unit
+from inference.model_folder import Tensors
+from training.heads import calibration, lessons, texts
+from training.heads.breed_head import FOLDS, Discriminant, FittedHead, fit_breeds
+from training.heads.classifier import fit_classifier
+from training.heads.features import Features, View
+from training.heads.lookalikes import fit_lookalike
+from training.heads.views import face, plain, rough
+from training.photo_sets import PhotoSet
+
+# Where each source lies in a head's inputs.
+DENSENET, CANIDS, SIGLIP = slice(0, 1024), slice(1024, 1149), slice(1156, 1924)
+FIRST_OPINIONS = (Discriminant(DENSENET, 1.0), Discriminant(CANIDS, 0.1))
+SECOND_OPINIONS = (*FIRST_OPINIONS, Discriminant(SIGLIP, 0.5))
+
+FEWEST_FACES, FEWEST_SCENES = 500, 50
+# The share of portraits that may go to the detector needlessly.
+FALSE_SCENES = 0.03
+# How far "several" must lead "a single dog" in SigLIP's text scores, as log-odds.
+CROWDED_FROM = 0.5
+
+
+class Fitter:
+    """Each method gives the tensors of some heads, or notes in `untaught` that it cannot."""
+
+    def __init__(self, photos: PhotoSet, settings: Settings) -> None:
+        self.untaught: set[str] = set()
+        self._settings = settings
+        self._features = Features(settings)
+        self._imagenet = imagenet_hints(settings)
+        self._labels = photos.labels
+        self._photos = photos.select("train", "valid")
+        self._dogs = [p for group in lessons.by_breed(self._photos).values() for p in group]
+        self._answers = np.zeros((len(self._dogs), len(self._labels)), np.float32)
+        columns = {label.id: column for column, label in enumerate(self._labels)}
+        for row, photo in enumerate(self._dogs):
+            self._answers[row, [columns[breed] for breed in photo.breeds]] = 1
+        self._prior = calibration.popularity(self._labels)
+        self._weights = calibration.photo_weights(self._answers, self._prior)
+
+    @cached_property
+    def text_hints(self) -> Hints:
+        return texts.text_hints(self._settings)
+
+    def _first(self, views: Sequence[View]) -> Floats:
+        return first_inputs(self._features(FIRST_PASS, views), self._imagenet)
+
+    def _second(self, views: Sequence[View]) -> Floats:
+        embeddings = self._features(SECOND_OPINION, views)
+        return second_inputs(self._first(views), embeddings, self.text_hints)
+
+    @cached_property
+    def _dog_inputs(self) -> Floats:
+        return self._second([plain(photo) for photo in self._dogs])
+
+    def _can_teach(self, possible: bool, *parts: str) -> bool:
+        if not possible:
+            self.untaught.update(parts)
+        return possible
+
+    def _has_every_kind(self) -> bool:
+        return {photo.kind for photo in self._photos} == set(Kind)
+
+    def _fit_breeds(
+        self,
+        views: Sequence[Floats],
+        opinions: Sequence[Discriminant],
+        seed: int,
+        trust: Floats | None = None,
+        ready_made: Linear | None = None,
+    ) -> FittedHead:
+        """Where no `trust` is given, a first round finds the labels to distrust."""
+        # Photos are in breed order, so dealing them out spreads each breed over the folds.
+        draw = random.Random(seed)
+        rounds = [draw.sample(range(FOLDS), FOLDS) for _ in range(0, len(self._dogs), FOLDS)]
+        folds = np.ravel(rounds)[: len(self._dogs)]
+        if trust is None:
+            everyone = np.ones(len(folds), np.float32)
+            trust = fit_breeds(
+                views[:1], self._answers, folds, opinions, everyone, ready_made
+            ).trust
+        return fit_breeds(views, self._answers, folds, opinions, trust, ready_made)
+
+    def _calibrated(self, fitted: FittedHead) -> tuple[Linear, calibration.Trial]:
+        return calibration.calibrated(fitted.head, fitted.held_out, self._answers, self._prior)
+
+    def _first_breeds(self, seed: int, trust: Floats | None = None) -> FittedHead:
+        views = [self._first([view(photo) for photo in self._dogs]) for view in (plain, rough)]
+        return self._fit_breeds(views, FIRST_OPINIONS, seed, trust)
+
+    def _second_breeds(self, seed: int) -> FittedHead:
+        inputs = self._dog_inputs
+        weight = np.zeros((len(self._labels), inputs.shape[1]), np.float32)
+        weight[:, SIGLIP] = texts.breed_texts(self._labels, self._settings)
+        names = Linear(weight, np.zeros(len(weight), np.float32))
+        return self._fit_breeds([inputs], SECOND_OPINIONS, seed, ready_made=names)
+
+    def small_breed_head(self, seed: int) -> Tensors:
+        head, trial = self._calibrated(self._first_breeds(seed))
+        sure = calibration.sure_from(trial, self._weights)
+        return head.tensors("breed") | {"breed.sure_from": np.array(sure)}
+
+    def breed_heads(self, seed: int) -> Tensors:
+        teacher = self._second_breeds(seed)
+        second, second_trial = self._calibrated(teacher)
+        first, first_trial = self._calibrated(self._first_breeds(seed, teacher.trust))
+        settled = calibration.settled_from(first_trial, second_trial, self._weights)
+        sure = calibration.sure_from(first_trial.escalated(second_trial, settled), self._weights)
+        return {
+            **first.tensors("breed"),
+            **second.tensors("second_breed"),
+            "breed.settled_from": np.array(settled),
+            "breed.sure_from": np.array(sure),
+        }
+
+    def first_kind(self) -> Tensors:
+        if not self._can_teach(self._has_every_kind(), "kind"):
+            return {}
+        lesson = lessons.first_kinds(self._photos)
+        inputs = self._first(lesson.views)
+        return fit_classifier(inputs, lesson.labels, lesson.weights, 10).tensors("kind")
+
+    def second_kind(self) -> Tensors:
+        if not self._can_teach(self._has_every_kind(), "second_kind"):
+            return {}
+        lesson = lessons.second_kinds(self._photos)
+        inputs = self._second(lesson.views)
+        return fit_classifier(inputs, lesson.labels, lesson.weights, 10).tensors("second_kind")
+
+    def scene_heads(self) -> Tensors:
+        rooms = [p for p in self._photos if lessons.is_scene(p) and p.kind is not Kind.DOG]
+        possible = len(rooms) >= FEWEST_SCENES and bool(lessons.faces(self._photos))
+        if not self._can_teach(possible, "scene", "second_scene"):
+            return {}
+        weight = np.zeros((1, self._dog_inputs.shape[1]), np.float32)
+        weight[0, -2:] = -1, 1  # the last two hints: a single dog, and several subjects
+        second = Linear(weight, np.array([-CROWDED_FROM], np.float32))
+        crowded = {self._dogs[row] for row in np.flatnonzero(second(self._dog_inputs) > 0)}
+
+        lesson = lessons.scenes(self._photos, crowded)
+        inputs = self._first(lesson.views)
+        head = fit_classifier(inputs, lesson.labels, lesson.weights, 3)
+        threshold = np.quantile(head(inputs[lesson.labels == 0]), 1 - FALSE_SCENES)
+        first = Linear(head.weight, head.bias - np.float32(threshold))
+        return first.tensors("scene") | second.tensors("second_scene")
+
+    def lookalike(self, backbone: Backbone, part: str) -> Tensors:
+        """Needs faces by ethnic group, several photos of each of some people, and every breed."""
+        faces = lessons.faces(self._photos)
+        people = [photo.group if photo.set == "same-person" else "" for photo in faces]
+        groups = [photo.group if photo.source == "fairface" else "" for photo in faces]
+        prototypes = lessons.prototypes(self._photos)
+        enough = min(sum(map(bool, people)), sum(map(bool, groups))) >= FEWEST_FACES
+        if not self._can_teach(enough and all(prototypes.values()), part):
+            return {}
+        averages = [
+            unit(self._features(backbone, [plain(photo) for photo in group])).mean(0)
+            for group in prototypes.values()
+        ]
+        features = self._features(backbone, [face(plain(photo)) for photo in faces])
+        head = fit_lookalike(features, groups, people, np.stack(averages))
+        ids = np.frombuffer(" ".join(prototypes).encode(), np.uint8)
+        return head.tensors(part) | {f"{part}.breeds": ids}

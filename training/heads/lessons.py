@@ -1,0 +1,133 @@
+"""Which pictures each head learns from. The choice is fixed by content, so the cache holds."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.breeds import breeds
+from core.verdict import Kind
+from inference.backbones import Floats
+from inference.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS
+from training.heads.features import View
+from training.heads.views import distant, placed, plain, rough, side_by_side
+from training.photo_sets import Photo
+
+PHOTOS_IN_PROTOTYPE = 10
+
+
+def shuffled(photos: Iterable[Photo]) -> list[Photo]:
+    return sorted(photos, key=lambda photo: photo.digest)
+
+
+def by_breed(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
+    """Coarse labels, such as any corgi, count for their first breed."""
+    groups = defaultdict(list)
+    for photo in shuffled(photos):
+        if photo.breeds:
+            groups[photo.breeds[0]].append(photo)
+    return dict(groups)
+
+
+def is_scene(photo: Photo) -> bool:
+    return photo.group == "scene" or photo.set == "scenes"
+
+
+def faces(photos: Iterable[Photo]) -> list[Photo]:
+    return [p for p in shuffled(photos) if p.kind is Kind.HUMAN and not is_scene(p)]
+
+
+def prototypes(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
+    """Photos of each breed that a person may be told they look like."""
+    groups = by_breed(photo for photo in photos if len(photo.breeds) == 1)
+    return {
+        breed.id: groups.get(breed.id, [])[:PHOTOS_IN_PROTOTYPE]
+        for breed in breeds().values()
+        if breed.lookalike
+    }
+
+
+def composed_scenes(photos: Sequence[Photo]) -> list[View]:
+    """The photo set has almost no dog in a scene, and no picture of several subjects."""
+    dogs = iter(cycle(_dogs(photos)))
+    people = iter(cycle(faces(photos)))
+    rooms = shuffled(p for p in photos if is_scene(p) and p.kind is not Kind.DOG)
+    views = [placed(next(dogs), room) for room in rooms * 2]
+    views += [placed(next(dogs), next(people)) for _ in range(150)]
+    for row in (dogs, dogs), (dogs, dogs, dogs), (dogs, people), (people, dogs), (people, people):
+        views += [side_by_side([next(source) for source in row]) for _ in range(100)]
+    return views + [side_by_side([next(people) for _ in range(3)]) for _ in range(50)]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    views: list[View]
+    labels: NDArray[np.int_]
+    weights: Floats
+
+
+def _lesson(examples: Sequence[tuple[View, int, float]]) -> Lesson:
+    views, labels, weights = zip(*examples, strict=True)
+    return Lesson(list(views), np.array(labels), np.array(weights, np.float32))
+
+
+def _dogs(photos: Iterable[Photo]) -> list[Photo]:
+    return shuffled(photo for photo in photos if photo.breeds)
+
+
+def _hard_cases(photos: Iterable[Photo]) -> list[Photo]:
+    """Neither a dog's portrait nor a face."""
+    return [p for p in shuffled(photos) if is_scene(p) or p.kind is Kind.OTHER]
+
+
+def _kind_lesson(examples: Iterable[tuple[Photo, View]]) -> Lesson:
+    """Wild canids get a row of their own, since they lie nearer to dogs than to other things."""
+
+    def example(photo: Photo, view: View) -> tuple[View, int, float]:
+        if photo.kind is Kind.OTHER:
+            wild = photo.group == "wild-canid"
+            return view, OTHER_ROWS.start + wild, 3 if wild else 1
+        return view, DOG_ROW if photo.kind is Kind.DOG else HUMAN_ROW, 2 if is_scene(photo) else 1
+
+    return _lesson([example(*pair) for pair in examples])
+
+
+def first_kinds(photos: Sequence[Photo]) -> Lesson:
+    dogs, people, hard = _dogs(photos), faces(photos), _hard_cases(photos)
+    return _kind_lesson(
+        [
+            *((p, plain(p)) for p in dogs[:4000] + people[:900] + hard),
+            *((p, rough(p)) for p in dogs[4000:5000] + people[:500] + hard),
+            *((p, rough(p, 1)) for p in hard),
+            *((p, distant(p)) for p in dogs[:600] + [p for p in hard if p.kind is Kind.OTHER]),
+        ]
+    )
+
+
+def second_kinds(photos: Sequence[Photo]) -> Lesson:
+    dogs = [photo for group in by_breed(photos).values() for photo in group[:8]]
+    hard = _hard_cases(photos)
+    clutter = [p for p in hard if p.kind is Kind.OTHER and is_scene(p)]
+    return _kind_lesson(
+        [
+            *((p, plain(p)) for p in dogs + faces(photos)[:200] + hard),
+            *((p, distant(p)) for p in _dogs(photos)[:100] + clutter),
+        ]
+    )
+
+
+def scenes(photos: Sequence[Photo], crowded: Collection[Photo]) -> Lesson:
+    """`crowded` are the dog photos that show several subjects."""
+    hard = _hard_cases(photos)
+    singles = [photo for photo in _dogs(photos) if photo not in crowded][:4000]
+    return _lesson(
+        [
+            *((plain(p), 0, 1) for p in singles + faces(photos)[:900]),
+            *((v, is_scene(p), 1) for p in hard for v in (plain(p), rough(p), rough(p, 1))),
+            *((view, 1, 1) for p in shuffled(crowded) for view in (plain(p), rough(p))),
+            *((view, 1, 0.5) for view in composed_scenes(photos)),
+        ]
+    )

@@ -1,0 +1,67 @@
+"""Fits the map from a face to the breeds that it resembles.
+
+A breed head applied to a face follows ethnicity, and gives most faces one breed. So faces are
+reduced to what stays the same across one person's photos and does not differ between ethnic
+groups, and are matched with each breed's average photo in those directions alone.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh, null_space
+
+from inference.backbones import Floats
+from inference.heads import Linear, softmax, unit
+
+COMPONENTS = 300
+STEADY_DIRECTIONS = 16
+SHRINKAGE = 1.0
+# Scores are in standard deviations. This makes the first share about a third.
+SHARPNESS = 2.0
+BALANCING_STEPS = 200
+
+
+def _group_means(rows: Floats, groups: NDArray[np.str_]) -> Floats:
+    """For each row, the mean of its group."""
+    names, index = np.unique(groups, return_inverse=True)
+    return np.stack([rows[groups == name].mean(0) for name in names])[index]
+
+
+def _steady_directions(faces: Floats, people: NDArray[np.str_], count: int) -> Floats:
+    """Those along which people differ most, against how one person's photos differ."""
+    changes = (faces - _group_means(faces, people))[people != ""]
+    within = np.cov(changes.T)
+    within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+    directions: Floats = eigh(np.cov(faces.T), within)[1][:, -count:]
+    return directions
+
+
+def _balanced_bias(scores: Floats) -> Floats:
+    """Offsets with which every breed comes first equally often."""
+    bias = -scores.mean(0)
+    for _ in range(BALANCING_STEPS):
+        shares = softmax(8 * (scores + bias)).mean(0)
+        bias -= np.log(shares * len(shares) + 1e-3) / 16
+    balanced: Floats = bias
+    return balanced
+
+
+def fit_lookalike(
+    features: Floats, groups: Sequence[str], people: Sequence[str], prototypes: Floats
+) -> Linear:
+    """`groups` is each face's ethnic group, and `people` its person; either may be empty."""
+    faces = unit(features)
+    group_means = _group_means(faces, np.array(groups))
+    neutral = null_space(np.unique(group_means, axis=0) - faces.mean(0), rcond=1e-3)
+    centred = (faces - group_means) @ neutral
+    main = np.linalg.eigh(np.cov(centred.T))[1][:, -COMPONENTS:]
+    steady = main @ _steady_directions(centred @ main, np.array(people), STEADY_DIRECTIONS)
+    to_traits = neutral @ (steady / (centred @ steady).std(0))
+
+    # Whitened, the breeds spread evenly over the traits instead of crowding into a few.
+    left, _, right = np.linalg.svd(
+        (prototypes - prototypes.mean(0)) @ to_traits, full_matrices=False
+    )
+    weight = (unit(left @ right) @ to_traits.T).astype(np.float32)
+    return Linear(SHARPNESS * weight, SHARPNESS * _balanced_bias(faces @ weight.T))

@@ -1,0 +1,106 @@
+"""The pictures that heads learn from: photos as they are, roughened, and composed into scenes."""
+
+import io
+import random
+from collections.abc import Sequence
+
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+
+from inference.backbones import FIRST_PASS
+from inference.boxes import crop
+from inference.faces import head
+from training.heads.features import View
+from training.photo_sets import Photo
+
+
+def plain(photo: Photo) -> View:
+    return View(photo.digest, lambda: photo.open(FIRST_PASS.side))
+
+
+def rough(photo: Photo, variant: int = 0) -> View:
+    """Mirrored and cropped, and often as phones take them: tilted, dim, blurred or recompressed."""
+    key = f"{photo.digest} rough {variant}"
+
+    def draw() -> Image.Image:
+        chance = random.Random(key)
+        image = photo.open(FIRST_PASS.side)
+        if variant % 2 == 0:
+            image = ImageOps.mirror(image)
+        if chance.random() < 0.3:
+            image = image.rotate(chance.uniform(-20, 20), Image.Resampling.BILINEAR)
+        width, height = image.size
+        left, top, right, bottom = (chance.uniform(0, 0.1) for _ in range(4))
+        image = image.crop((left * width, top * height, (1 - right) * width, (1 - bottom) * height))
+        if chance.random() < 0.25:
+            image = ImageEnhance.Brightness(image).enhance(chance.uniform(0.3, 0.8))
+        if chance.random() < 0.2:
+            image = image.filter(ImageFilter.GaussianBlur(chance.uniform(0.5, 1.8)))
+        if chance.random() < 0.3:
+            saved = io.BytesIO()
+            image.save(saved, "JPEG", quality=chance.randint(25, 80))
+            image = Image.open(saved)
+        return image
+
+    return View(key, draw)
+
+
+def face(view: View) -> View:
+    """Framed as the worker frames a person."""
+    return View(f"{view.key} face", lambda: head(view.draw()))
+
+
+def _paste(canvas: Image.Image, photo: Photo, share: float, chance: random.Random) -> None:
+    """With a soft oval edge, so that there is no frame to learn."""
+    piece = photo.open(FIRST_PASS.side)
+    piece.thumbnail((max(1, round(share * min(canvas.size))),) * 2)
+    mask = Image.radial_gradient("L").resize(piece.size).point(lambda far: (190 - far) * 6)
+    left = chance.randint(0, canvas.width - piece.width)
+    top = chance.randint((canvas.height - piece.height) // 3, canvas.height - piece.height)
+    canvas.paste(piece, (left, top), mask)
+
+
+def placed(dog: Photo, background: Photo) -> View:
+    """A dog somewhere in a room, a street or a picture of a person."""
+    key = f"{dog.digest} placed on {background.digest}"
+
+    def draw() -> Image.Image:
+        chance = random.Random(key)
+        canvas = background.open(2 * FIRST_PASS.side)
+        _paste(canvas, dog, chance.uniform(0.3, 0.7), chance)
+        return canvas
+
+    return View(key, draw)
+
+
+def side_by_side(photos: Sequence[Photo]) -> View:
+    """Several subjects in a row, each fading into the next."""
+    key = " beside ".join(photo.digest for photo in photos)
+
+    def draw() -> Image.Image:
+        height, width = FIRST_PASS.side, round(FIRST_PASS.side * (0.9 - 0.08 * len(photos)))
+        seam = width // random.Random(key).choice((5, 8, 100))
+        canvas = Image.new("RGB", ((width - seam) * len(photos) + seam, height))
+        fade = Image.new("L", (width, height), 255)
+        fade.paste(Image.linear_gradient("L").rotate(90).resize((seam, height)))
+        for place, photo in enumerate(photos):
+            piece = ImageOps.fit(photo.open(height), (width, height))
+            canvas.paste(piece, (place * (width - seam), 0), fade if place else None)
+        return canvas
+
+    return View(key, draw)
+
+
+def distant(photo: Photo) -> View:
+    """As a small subject looks once it is cropped from a scene."""
+    key = f"{photo.digest} distant"
+
+    def draw() -> Image.Image:
+        chance = random.Random(key)
+        image = photo.open(FIRST_PASS.side)
+        if photo.group == "scene":  # what the detector might mistake for a dog
+            left, top = chance.uniform(0, 0.6), chance.uniform(0, 0.6)
+            image = crop(image, (left, top, left + 0.4, top + 0.4))
+        image.thumbnail((chance.randint(40, 110),) * 2)
+        return image
+
+    return View(key, draw)
