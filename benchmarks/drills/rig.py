@@ -19,7 +19,6 @@ from PIL import Image
 from pydantic import SecretStr
 from redis.asyncio import Redis
 
-from benchmarks.chat_bots import ROOT
 from bot.sandbox import Message, Sandbox, Switches, media
 from bot.services import Failure, Notice
 from bot.wording import notices
@@ -29,6 +28,7 @@ from core.tasks import cancel
 from dogbot.child import Child
 from dogbot.private_redis import PrivateRedis, private_redis
 
+ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 600
 MB = 1e6
 DEPTH = 'dogbot_queue_depth{queue="updates"}'

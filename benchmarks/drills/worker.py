@@ -8,21 +8,25 @@ import sys
 import time
 from collections.abc import Sequence
 
-from benchmarks.chat_worker import InstantRecognizer
 from core.errors import ImageFault
 from core.logs import configure_logging
 from core.settings import load_settings
-from core.verdict import Verdict
+from core.verdict import WHOLE_PHOTO, Guess, Kind, Subject, Verdict
 from inference.worker import serve
 
 KILL, HANG = b"kill the worker", b"hang the worker"
 
+_SHARES = {"beagle": 0.9, "harrier": 0.04, "boxer": 0.03, "whippet": 0.02, "pug": 0.01}
+_GUESSES = tuple(Guess(id=id_, name=id_.title(), probability=p) for id_, p in _SHARES.items())
+_BEAGLE = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=True, breeds=_GUESSES)
 
-class DrillRecognizer(InstantRecognizer):
-    batch_size = 8
+
+class DrillRecognizer:
+    model_id = "drill"
 
     def __init__(self, seconds_a_photo: float) -> None:
         self._seconds = seconds_a_photo
+        self.batch_size = 8 if seconds_a_photo else 32
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         for order in KILL, HANG:
@@ -33,7 +37,7 @@ class DrillRecognizer(InstantRecognizer):
         if HANG in photos:
             re.match(r"(a+)+b", "a" * 99)  # takes for ever, and holds the GIL meanwhile
         time.sleep(self._seconds * len(photos))
-        return super().identify(photos, top)
+        return [Verdict(model=self.model_id, subjects=(_BEAGLE,))] * len(photos)
 
 
 if __name__ == "__main__":
