@@ -48,7 +48,7 @@ class Command:
         return psutil.Process(self.child.process.pid).children(recursive=True)
 
     def part(self, word):
-        """The child whose command line has this word, or ends a word with it."""
+        """The child whose command line has a word that ends so."""
         (found,) = [p for p in self.descendants() if f"{word} " in f"{' '.join(p.cmdline())} "]
         return found
 

@@ -1,0 +1,129 @@
+"""`dogbot run` with all its real parts."""
+
+import os
+import re
+import signal
+import socket
+
+import aiohttp
+import pytest
+from pydantic import SecretStr
+from redis import Redis
+
+from bot.sandbox import Fault
+from core.settings import Settings
+from tests.dogbot.commands import dogbot, is_running, until
+from tests.harness import plain_photo, pointed_at
+
+
+@pytest.fixture
+def private(tmp_path):
+    """Settings with no Redis URL."""
+    ports = {"sandbox_port": 0, "bot_monitor_port": 0, "worker_monitor_port": 0}
+    return Settings(data_dir=tmp_path / "data", model="densenet", **ports)
+
+
+@pytest.fixture
+def closed_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+async def all_gone(processes):
+    await until(lambda: not any(map(is_running, processes)))
+
+
+async def test_dead_parts_come_back_and_sigterm_drains(sandbox, private, tmp_path):
+    (tmp_path / ".env").write_text(f"DOGBOT_TOKEN={sandbox.token}\nDOGBOT_API_URL={sandbox.url}")
+    (tmp_path / "core.py").write_text("raise SystemExit('not ours')")
+    with dogbot(tmp_path, private, "run") as run:
+        await run.says("The bot is ready")
+        for part in list(map(run.part, ["durable.sock", "jobs.sock", " worker", " bot"])):
+            part.kill()
+        await run.says("Restarting the", times=4)
+        await sandbox.user().send(plain_photo()).answer(within=600)
+        assert sandbox.token not in str(run.part(" worker").environ())
+
+        slow = sandbox.inject(Fault("download", delay=1))
+        in_hand = sandbox.user().send(plain_photo((9, 9, 9)))
+        await slow.struck()
+        parts = run.descendants()
+        run.child.process.terminate()
+        assert await run.status() == 0
+    assert in_hand.answers
+    assert not any(map(is_running, parts))
+    assert sandbox.token not in run.output
+
+
+async def test_a_bot_that_restarts_during_an_outage_is_tried_again(sandbox, private, tmp_path):
+    with dogbot(tmp_path, pointed_at(sandbox, private), "run") as run:
+        await run.says("The bot is ready")
+        outage = sandbox.inject(Fault("getMe", status=502, times=None))
+        run.part(" bot").kill()
+        await run.says("Cannot reach Telegram")
+        outage.lift()
+        await run.says("The bot is ready", times=2)
+
+
+async def test_kill_9_leaves_nothing_running_and_the_folder_free(private, tmp_path):
+    with dogbot(tmp_path, private, "run") as first:
+        await first.says("The bot is ready")
+        with dogbot(tmp_path, private, "run") as second:
+            assert await second.status() == os.EX_CONFIG
+        assert re.fullmatch("dogbot: Another dogbot is running .*\n", second.output)
+
+        parts = first.descendants()
+        first.child.process.kill()
+        await all_gone(parts)
+    with dogbot(tmp_path, private, "run") as third:
+        await third.says("The bot is ready")
+        third.child.process.terminate()
+        assert await third.status() == 0
+
+
+async def test_the_sandbox_keeps_off_the_data_in_the_operators_redis(own_settings, tmp_path):
+    settings = own_settings.model_copy(update={"model": "densenet"})
+    with dogbot(tmp_path, settings, "run") as run, Redis.from_url(settings.redis_url) as redis:
+        redis.set(f"{settings.namespace}:real", 1)
+        await run.says("The bot is ready")
+        assert "@BotFather" in run.output
+        url = re.search(r"http://127\.0\.0\.1:\d+", run.output)[0]
+        async with aiohttp.request("GET", url) as page:
+            assert (page.status, page.content_type) == (200, "text/html")
+        assert len(redis.keys(f"{settings.namespace}:*")) == 1 < redis.dbsize()
+
+        parts = run.descendants()
+        os.killpg(os.getpgid(run.child.process.pid), signal.SIGINT)  # as a terminal does
+        assert await run.status() == 0
+        assert redis.keys() == [f"{settings.namespace}:real".encode()]
+    assert not any(map(is_running, parts))
+    assert "Traceback" not in run.output
+
+
+async def test_a_wrong_token_ends_it_with_one_line(sandbox, private, tmp_path):
+    settings = pointed_at(sandbox, private, token=SecretStr(f"{sandbox.token}x"))
+    with dogbot(tmp_path, settings, "run") as run:
+        assert await run.status() == os.EX_CONFIG
+    assert re.fullmatch("dogbot: .*DOGBOT_TOKEN.*@BotFather.*", run.output.splitlines()[-1])
+    assert run.output.count("DOGBOT_TOKEN") == 1
+
+
+@pytest.mark.parametrize("command", ["run", "bot", "worker"])
+async def test_an_unreachable_redis_ends_it_with_one_line(
+    sandbox, private, tmp_path, closed_port, command
+):
+    settings = pointed_at(sandbox, private, redis_url=f"redis://:hunter2@127.0.0.1:{closed_port}")
+    with dogbot(tmp_path, settings, command) as run:
+        assert await run.status() == os.EX_TEMPFAIL
+    assert re.fullmatch("dogbot: .*DOGBOT_REDIS_URL.*\n", run.output)
+    assert "hunter2" not in run.output
+
+
+async def test_a_failed_download_ends_it_with_one_line(private, tmp_path, closed_port, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed_port}")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.delenv("DOGBOT_BACKBONES_DIR", raising=False)
+    with dogbot(tmp_path, private, "run") as run:
+        assert await run.status() == os.EX_CONFIG
+    assert run.output.splitlines()[-1].startswith("dogbot: Could not download")
+    assert "Traceback" not in run.output
