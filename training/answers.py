@@ -11,6 +11,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from core.errors import ImageFault
 from core.verdict import Kind, Verdict
+from inference.batches import in_batches
 from inference.recognizer import Recognizer
 from training.photo_sets import Photo
 from training.progress import track
@@ -69,15 +70,19 @@ def ask(
     recognizer: Recognizer, photos: Sequence[Photo], degradation: str | None = None
 ) -> tuple[list[Answer], dict[str, str]]:
     """Each photo's answer, and the name of each breed that the model knows."""
+
+    def identify(batch: Sequence[Photo]) -> list[Verdict | ImageFault]:
+        return recognizer.identify([file_of(photo, degradation) for photo in batch], ALL_BREEDS)
+
     answers: list[Answer] = []
     names: dict[str, str] = {}
-    for start in track(range(0, len(photos), recognizer.batch_size), "Identifying"):
-        batch = photos[start : start + recognizer.batch_size]
-        files = [file_of(photo, degradation) for photo in batch]
-        for photo, verdict in zip(batch, recognizer.identify(files, ALL_BREEDS), strict=True):
-            answers.append(Answer.of(photo, verdict))
-            if isinstance(verdict, Verdict):
-                names |= {guess.id: guess.name for guess in verdict.breeds}
+    verdicts = track(
+        in_batches(identify, photos, recognizer.batch_size), "Identifying", len(photos)
+    )
+    for photo, verdict in zip(photos, verdicts, strict=True):
+        answers.append(Answer.of(photo, verdict))
+        if isinstance(verdict, Verdict):
+            names |= {guess.id: guess.name for guess in verdict.breeds}
     return answers, names
 
 

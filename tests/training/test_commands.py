@@ -1,0 +1,132 @@
+"""`dogbot train` and `dogbot evaluate`, as a user runs them."""
+
+import base64
+import json
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+
+from dogbot import train
+from dogbot.cli import main
+from training.answers import DEGRADATIONS, file_of
+from training.photo_sets import read_photo_set
+from training.recipes import RECIPES
+
+from .pictures import write, write_breeds
+
+ODD_NAME = "<b>Rex & $x_$ [red]"
+
+
+@pytest.fixture
+def dogbot(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, model="default"):
+        monkeypatch.setenv("DOGBOT_MODEL", model)
+        status = main(command.split())
+        return status, *capsys.readouterr()
+
+    return run
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.links, self.tags, self.text = [], set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_shelters_own_folders_become_a_model_and_a_report(dogbot, shared, tmp_path):
+    for breed, folder in ("beagle", "Beagle"), ("samoyed", "samoyed"), ("pug", ODD_NAME):
+        (tmp_path / "dogs" / folder).mkdir(parents=True)
+        for path in sorted((shared / "photos/train/breeds" / breed).iterdir())[-15:]:
+            (tmp_path / "dogs" / folder / path.name).symlink_to(path)
+    (tmp_path / "dogs" / "Beagle" / "vet.txt").write_text("bill")
+
+    status, out, err = dogbot("train transfer --data dogs --out model --epochs 6")
+    assert status == 0
+    assert "3 breeds: 33 photos to train on, 6 to validate on" in out
+    assert "vet.txt: not an image" in err
+
+    status, out, _ = dogbot("evaluate --data dogs --json figures.json", model="model")
+    result = json.loads((tmp_path / "figures.json").read_text())
+    assert status == 0
+    assert "Left out 39 photos used in training" in out
+    assert result["sets"]["breeds"]["top1"]["count"] == 6
+    assert result["sets"]["breeds"]["top1"]["value"] >= 5 / 6
+    assert "b-rex-x-red" in {next(iter(answer["breeds"])) for answer in result["answers"]}
+
+    page = Page((tmp_path / "dogbot-report.html").read_text())
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+    assert "b" not in page.tags
+    assert "<b>Rex & $x $ [red]" in page.text
+    charts = [link.partition(",")[2] for link in page.links if link.startswith("data:image/svg")]
+    curves, calibration, matrix = (
+        " ".join(ElementTree.fromstring(base64.b64decode(chart)).itertext()) for chart in charts
+    )
+    assert "validation" in curves
+    assert "perfect" in calibration
+    assert "<b>Rex & $x $ [red]" in matrix
+
+
+def test_named_sets_get_their_own_figures(dogbot, shared, tmp_path):
+    rows = (shared / "photos" / "index.csv").read_text().splitlines()
+    kept = [row for row in rows if re.match(r"test/(people|others|same-dog)/", row)]
+    (tmp_path / "test").symlink_to(shared / "photos" / "test")
+    (tmp_path / "index.csv").write_text("\n".join([rows[0], *kept]))
+
+    command = "evaluate --data . --sets people same-dog --sample 8 --degrade dim --json out.json"
+    status, out, _ = dogbot(command, model="densenet")
+
+    result = json.loads((tmp_path / "out.json").read_text())
+    assert status == 0
+    assert list(result["sets"]) == ["people", "same-dog", "all"]
+    assert len(result["answers"]) == 16
+    assert result["kinds"]["human"]["called_human"]["value"] > 0.5
+    assert "Faces, by group" in out
+    assert "Dogs with one answer" in out
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train scratch --data nowhere --out m", "is not a folder"),
+        ("train scratch --data dogs/beagle --out m", "not in a breed's folder"),
+        ("train scratch --data one --out m", "two breeds or more"),
+        ("train scratch --data few --out m", "at least three"),
+        ("train scratch --data dogs --out m --people one", "both --people and --others"),
+        ("train scratch --data dogs --out dogs/beagle/photo_0000.jpg", "Check --out"),
+        ("train default --data dogs --out m --epochs 2", "has no epochs"),
+        ("train finetune --data dogs --out m --start-from dogs", "not a model folder"),
+        ("evaluate --data dogs --sets rare", "Choose from: breeds"),
+        ("evaluate --data dogs --report nowhere/r.html", "a folder that exists"),
+    ],
+)
+def test_mistakes_end_with_one_line(dogbot, tmp_path, command, cause):
+    write_breeds(tmp_path / "dogs", 4)
+    write_breeds(tmp_path / "few", 2)
+    write(tmp_path / "one" / "beagle", 5)
+
+    status, _, err = dogbot(command)
+
+    assert status != 0
+    assert cause in err.splitlines()[-1]
+    assert not (tmp_path / "m" / "model.json").exists()
+
+
+def test_the_command_offers_every_recipe():
+    assert set(train.NETWORK_RECIPES) == set(RECIPES)
+
+
+def test_each_degradation_changes_the_photo_in_its_own_way(tmp_path, settings):
+    photo = read_photo_set(write_breeds(tmp_path / "dogs", 1), settings).photos[0]
+    assert len({file_of(photo, way) for way in (None, *DEGRADATIONS)}) == 1 + len(DEGRADATIONS)
