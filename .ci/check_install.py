@@ -37,7 +37,7 @@ async def chat(url: str, photo: bytes) -> str:
         await session.post("/page/private/send", data=form)
         while True:
             messages = (await views.receive_json())["chats"]["private"]["messages"]
-            if messages and messages[-1].get("fromBot"):
+            if messages and messages[-1].get("keyboard"):  # not the notice that it takes a while
                 return messages[-1]["text"]
 
 
