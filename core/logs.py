@@ -14,6 +14,7 @@ from types import TracebackType
 from core.settings import Settings
 
 _HIDDEN = "[hidden]"
+_CLEAR_LINE = "\r\x1b[K"  # of a progress bar, which then draws itself again below
 _TOKEN = re.compile(r"(?<!\d)\d{5,}(?::|%3[Aa])[\w-]{30,}")
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+(?=@)|([?&]password=)[^\s&]+")
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
@@ -71,7 +72,7 @@ class _Handler(logging.Handler):
         except Exception:
             line = redact(f"Could not format {record.msg!r} at {record.pathname}:{record.lineno}")
         try:
-            sys.stderr.write(f"{line}\n")
+            sys.stderr.write(f"{_CLEAR_LINE if sys.stderr.isatty() else ''}{line}\n")
         except (OSError, ValueError):  # a closed terminal must not stop the bot
             return
 
