@@ -18,7 +18,8 @@ from tests.harness import checked_sandbox, pointed_at, unread
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-FIRST_START = 840  # seconds: the models may have to be downloaded and compiled
+MODEL = "densenet"
+FIRST_START = 840  # seconds: the model may have to be downloaded and compiled
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,9 @@ def folder(tmp_path_factory):
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def live(folder, pug):
-    settings = Settings(data_dir=folder / "data", bot_monitor_port=0, worker_monitor_port=0)
+    settings = Settings(
+        model=MODEL, data_dir=folder / "data", bot_monitor_port=0, worker_monitor_port=0
+    )
     async with checked_sandbox() as sandbox:
         sandbox.switches.send_limits = True
         environment = os.environ | pointed_at(sandbox, settings, pacing=True).as_environment()
@@ -101,7 +104,7 @@ async def test_an_iphone_file_and_a_file_that_is_no_image(live, shared):
     notes = ann.send(media.document(b"Buy kibble", "dog.jpg", "image/jpeg"))
     heic = ann.send(media.document((shared / "formats" / "pug.heic").read_bytes(), "IMG_1.HEIC"))
     assert "%" not in (await notes.answer()).text
-    assert "Pug" in (await heic.answer()).text
+    assert (await heic.answer()).text.startswith("🐶")
 
 
 async def test_an_album_gets_one_reply(live, photos, pug):
