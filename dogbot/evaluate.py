@@ -79,9 +79,10 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     chosen, notes = _choose(photos, record, args)
     recognizer = load_recognizer(settings)
     answers, known = ask(recognizer, chosen, args.degrade)
-    unknown = sum(known.keys().isdisjoint(photo.breeds) for photo in chosen if photo.breeds)
+    named = {breed for answer in answers for breed in answer.dog_breeds}
+    unknown = sum(named.isdisjoint(photo.breeds) for photo in chosen if photo.breeds)
     if unknown:
-        notes.append(f"Counted wrong, as the model never named their breed: {unknown:,} photos.")
+        notes.append(f"Photos of breeds that the model never named count as wrong: {unknown:,}.")
     evaluation = evaluate(
         recognizer.model_id,
         answers,
@@ -117,8 +118,8 @@ def _choose(
     if record and not args.split:
         seen = set(record.seen.split())
         unseen = [photo for photo in chosen if mark(photo) not in seen]
-        if len(unseen) < len(chosen):
-            notes.append(f"Left out {len(chosen) - len(unseen):,} photos used in training.")
+        if left_out := len(chosen) - len(unseen):
+            notes.append(f"Photos left out for having been used in training: {left_out:,}.")
         chosen = unseen
     if not chosen:
         raise SetupError(

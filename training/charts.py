@@ -58,7 +58,7 @@ def learning_curves(epochs: Sequence[Epoch]) -> bytes:
             axes.set(xlabel="Epoch", ylabel=name)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         accuracy.yaxis.set_major_formatter(PercentFormatter(1))
-        loss.legend()
+        figure.legend(*loss.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return svg.getvalue()
 
 

@@ -60,7 +60,7 @@ def test_a_shelters_own_folders_become_a_model_and_a_report(dogbot, shared, tmp_
     status, out, _ = dogbot("evaluate --data dogs --json figures.json", model="model")
     result = json.loads((tmp_path / "figures.json").read_text())
     assert status == 0
-    assert "Left out 39 photos used in training" in out
+    assert "Photos left out for having been used in training: 39." in out
     assert result["sets"]["breeds"]["top1"]["count"] == 6
     assert result["sets"]["breeds"]["top1"]["value"] >= 5 / 6
     assert "b-rex-x-red" in {next(iter(answer["breeds"])) for answer in result["answers"]}
@@ -76,6 +76,36 @@ def test_a_shelters_own_folders_become_a_model_and_a_report(dogbot, shared, tmp_
     assert "validation" in curves
     assert "perfect" in calibration
     assert "<b>Rex & $x $ [red]" in matrix
+
+
+@pytest.mark.parametrize("recipe", ["densenet", "scratch-augmented --epochs 1"])
+def test_people_and_others_teach_the_kind_head(dogbot, tmp_path, recipe):
+    write_breeds(tmp_path / "dogs", 5)
+    write(tmp_path / "people", 8, (240, 240, 60))
+    write(tmp_path / "others", 8, (20, 20, 20))
+    folders = "--data dogs --people people --others others"
+
+    assert dogbot(f"train {recipe} {folders} --out model")[0] == 0
+    assert dogbot(f"evaluate {folders} --json out.json", model="model")[0] == 0
+
+    # Only a head that was taught so calls a yellow blob a human.
+    kinds = json.loads((tmp_path / "out.json").read_text())["kinds"]
+    assert kinds["human"]["called_human"]["value"] == kinds["other"]["called_other"]["value"] == 1
+
+
+def test_the_classic_model_also_reports_each_check_alone(dogbot, shared, tmp_path):
+    (tmp_path / "index.csv").write_text(
+        "path,kind,breeds\n"
+        f"{shared}/formats/pug.heic,dog,pug\n"
+        f"{shared}/photos/test/people/001.webp,human,\n"
+    )
+
+    _, out, _ = dogbot("evaluate --data . --json out.json", model="classic")
+
+    checks = json.loads((tmp_path / "out.json").read_text())["checks"]
+    assert [checks[kind]["dog_check"]["value"] for kind in ("dog", "human")] == [1, 0]
+    assert checks["human"]["face_check"]["value"] == 1
+    assert "Photos of breeds that the model never named count as wrong: 1." in out
 
 
 def test_named_sets_get_their_own_figures(dogbot, shared, tmp_path):
