@@ -71,8 +71,10 @@ class Dispatcher:
     def wants(self, data: Json) -> bool:
         """False for a group's chatter, which is never stored."""
         message = data.get("message")
-        if message is None or message["chat"]["type"] == "private" or "media_group_id" in message:
+        if message is None or message["chat"]["type"] == "private":
             return True
+        if "photo" in message or "media_group_id" in message:
+            return True  # nearly all are wanted, and parsing a flood of them would delay intake
         return self._match(Update.de_json(data, self._application.bot)) is not None
 
     async def serve(self, stop: asyncio.Event) -> None:
@@ -116,6 +118,8 @@ class Dispatcher:
             await _finish(turn, await self._handle(run))
         except Interruption as interruption:
             await _put_off(run, interruption)
+        finally:
+            del run.context.photos  # it points back at the run, which would await a collection
 
     def _prepare(self, turn: Turn) -> Run:
         updates = [Update.de_json(data, self._application.bot) for data in turn.updates()]
