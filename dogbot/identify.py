@@ -13,6 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from core.images import MAX_BYTES
 from core.settings import Settings
 from core.verdict import Kind, Subject, Verdict
+from dogbot.photo_options import positive, printable
 
 MANY_FILES = 20
 # In a folder these are photos; other files are passed over. A file named outright is always tried.
@@ -25,18 +26,16 @@ Answer = Verdict | str
 """A verdict, or why there is none."""
 
 
-def _at_least_one(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
-    return int(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a photo, or a folder of them")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each file")
     parser.add_argument(
-        "--top", type=_at_least_one, default=5, metavar="N", help="breeds to list (default: 5)"
+        "--top", type=positive, default=5, metavar="N", help="breeds to list (default: 5)"
     )
+
+
+def _cause(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
 
 
 def _files(path: str) -> list[tuple[str, str | None]]:
@@ -44,9 +43,11 @@ def _files(path: str) -> list[tuple[str, str | None]]:
     if not os.path.isdir(path):  # noqa: PTH112 - Path would tidy the spelling
         return [(path, None)]
     found: list[tuple[str, str | None]] = []
-    for folder, subfolders, names in os.walk(
-        path, onerror=lambda error: found.append((error.filename, error.strerror))
-    ):
+
+    def unreadable(error: OSError) -> None:
+        found.append((error.filename, _cause(error)))
+
+    for folder, subfolders, names in os.walk(path, onerror=unreadable):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         found += [
             (os.path.join(folder, name), None)  # noqa: PTH118
@@ -61,7 +62,7 @@ def _read(path: str) -> bytes | str:
         with Path(path).open("rb") as file:
             return file.read(MAX_BYTES + 1)  # enough for the decoder to refuse it
     except OSError as error:
-        return (error.strerror or str(error)).lower()
+        return _cause(error)
 
 
 def _answers(
@@ -70,7 +71,7 @@ def _answers(
     from inference.batches import in_batches
     from inference.loading import load_recognizer
 
-    recognizer = load_recognizer(settings)
+    recognizer = load_recognizer(settings, warm=False)
 
     def answer(batch: Sequence[tuple[str, str | None]]) -> list[Answer]:
         contents = [error or _read(path) for path, error in batch]
@@ -94,11 +95,6 @@ def _json_line(path: str, answer: Answer) -> str:
     return json.dumps(line | ({"not_a_dog": answer.not_a_dog} if answer.not_a_dog else {}))
 
 
-def _printable(text: str) -> str:
-    """File and breed names must not steer the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def _cells(subject: Subject) -> tuple[str, str]:
     guesses = ", ".join(
         f"{guess.name} {guess.probability:.0%}"
@@ -111,7 +107,7 @@ def _cells(subject: Subject) -> tuple[str, str]:
 
 
 def _row(width: int, file: str, kind: str, breeds: str) -> str:
-    return f"{_printable(file):{width}}  {kind:11}  {_printable(breeds)}".rstrip()
+    return f"{printable(file):{width}}  {kind:11}  {printable(breeds)}".rstrip()
 
 
 def _table_rows(path: str, answer: Answer, width: int) -> str:

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import logging
 from pathlib import Path
 
 from core.errors import SetupError
 from core.settings import Settings
+
+log = logging.getLogger(__name__)
 
 WEIGHTS = "model.safetensors"
 
@@ -37,6 +40,7 @@ def fetch(name: str, settings: Settings, filename: str = WEIGHTS) -> Path:
         return cached
     from huggingface_hub import constants, hf_hub_download
 
+    log.info("Downloading %s of %s, once", filename, name)
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         return Path(hf_hub_download(name, filename))

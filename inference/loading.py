@@ -1,5 +1,6 @@
 """From `DOGBOT_MODEL` to a recognizer that is ready to answer."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,14 +49,19 @@ def _completed(model: ModelFolder) -> ModelFolder:
     return replace(model, manifest=manifest, tensors=model.tensors | spares)
 
 
-def _warm_runtime(backbone: Backbone, settings: Settings) -> Runtime:
-    runtime = load_runtime(backbone, settings)
-    runtime([np.zeros((backbone.side, backbone.side, 3), np.uint8)])
-    return runtime
+def _warm_up(runtimes: dict[Backbone, Runtime]) -> None:
+    def run(backbone: Backbone, count: int) -> None:
+        runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)] * count)
+
+    with ThreadPoolExecutor(cores.COUNT) as pool:
+        list(pool.map(run, [FIRST_PASS, *runtimes], [2, *[1] * len(runtimes)]))
 
 
-def load_recognizer(settings: Settings) -> Recognizer:
-    """Downloads and compiles what is not cached, which on a first start takes minutes."""
+def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
+    """Downloads and compiles what is not cached, which on a first start takes minutes.
+
+    Unless `warm`, each backbone is made ready by the first photo that needs it.
+    """
     if settings.model == "classic":
         from inference.classic import ClassicRecognizer
 
@@ -66,7 +72,9 @@ def load_recognizer(settings: Settings) -> Recognizer:
     check_room(model.manifest.backbones, settings)
     verify(model.manifest.backbones, settings)
     backbones = [FIRST_PASS, *(b for b, part in NEEDED_BY.items() if model.part(part))]
-    runtimes = {backbone: _warm_runtime(backbone, settings) for backbone in backbones}
+    runtimes = {backbone: load_runtime(backbone, settings) for backbone in backbones}
+    if warm:
+        _warm_up(runtimes)
     network = None
     if model.manifest.network:
         from inference.networks import BreedNetwork

@@ -85,6 +85,11 @@ def read_model(folder: Path) -> ModelFolder:
         ) from error
     if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
         raise SetupError(f"{folder / TENSORS} does not match its {MANIFEST}. Copy both again.")
+    if "breed.bias" in tensors and len(tensors["breed.bias"]) != len(manifest.breeds):
+        raise SetupError(
+            f"{folder / MANIFEST} lists {len(manifest.breeds)} breeds, and the model was trained "
+            f"on {len(tensors['breed.bias'])}. Undo the edit, or train it again."
+        )
     return ModelFolder(manifest, tensors)
 
 

@@ -17,6 +17,7 @@ from inference.judge import Judge, Look
 MARGIN = 1.2
 # A lone dog that fills this much is judged on the whole photo, as the heads were taught.
 FILLS_THE_PHOTO = 0.3
+PLAUSIBLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,18 @@ def _is_dog(animal: Detection, look: Look) -> bool:
     )
 
 
+def _in_context(dog: Look, whole: Look) -> Look:
+    """The whole photo's answer, where it is surer than the crop's and plausible for this dog."""
+    own, overall = dog.opinion.breeds, whole.opinion.breeds
+    fits = whole.opinion.kind is Kind.DOG and own[overall.argmax()] >= PLAUSIBLE
+    return whole if fits and overall.max() > own.max() else dog
+
+
 def _subjects(
     whole: Look, animals: dict[Detection, Look], people: dict[Detection, Look], judge: Judge
 ) -> list[Sighting]:
     found = foreground([a for a, look in animals.items() if _is_dog(a, look)], FOREGROUND_DOG)
-    dogs = [Sighting(Kind.DOG, dog.box, animals[dog]) for dog in found]
+    dogs = [Sighting(Kind.DOG, dog.box, _in_context(animals[dog], whole)) for dog in found]
     everyone = [Sighting(Kind.HUMAN, p.box, look, framed=True) for p, look in people.items()]
     faces = [person for person in everyone if person.look.opinion.kind is Kind.HUMAN]
     if not dogs:
@@ -79,6 +87,6 @@ def find_subjects(
         looks = known + judge.glance(crops + heads)
         animals = dict(zip(scene.animals, looks, strict=False))
         people = dict(zip(scene.people, looks[len(animals) :], strict=True))
-        judge.reconsider(list(animals.values()))
+        judge.reconsider([*animals.values(), *([whole] if crops else [])])
         subjects.append(_subjects(whole, animals, people, judge))
     return subjects

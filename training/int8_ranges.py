@@ -1,19 +1,25 @@
 """Measures the activation ranges that the 8-bit path is built from. Users have no photos for it."""
 
+import argparse
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import torch
 from PIL import Image
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from core.settings import Settings
-from inference.backbones import Backbone
+from core.settings import Settings, load_settings
+from core.verdict import Kind
+from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION, Backbone
 from inference.runtimes.compiled import ranges_path
 from inference.runtimes.int8 import Int8Layer, Layer, layers
 from inference.runtimes.modules import build
+from training.heads.lessons import is_scene, shuffled
+from training.photo_sets import read_photo_set
 
+PHOTOS = {FIRST_PASS: 200, SECOND_OPINION: 128, FACE: 64, DETECTOR: 24}
 # A layer whose output 8 bits would change by more than this share stays in fp32.
 TOLERATED_ERROR = 0.09
 # Layers that see only a few vectors cost nothing in fp32.
@@ -66,3 +72,20 @@ def measure(backbone: Backbone, images: Sequence[Image.Image], settings: Setting
     }
     ranges_path(backbone).parent.mkdir(parents=True, exist_ok=True)
     save_file(kept, ranges_path(backbone))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the photo set, with people, others and scenes")
+    settings = load_settings()
+    photos = shuffled(read_photo_set(parser.parse_args().data, settings).select("train"))
+    dogs, people, others = ([p for p in photos if p.kind is kind] for kind in Kind)
+    scenes = [photo for photo in photos if is_scene(photo)]
+    for backbone, count in PHOTOS.items():
+        main_part = scenes if backbone is DETECTOR else dogs
+        chosen = main_part[: count // 2] + people[: count // 4] + others[: count // 4]
+        measure(backbone, [photo.open(backbone.side) for photo in chosen], settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,6 +7,7 @@ import platform
 import queue
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,12 +16,16 @@ import numpy as np
 from core.errors import SetupError
 from core.settings import Settings
 from inference import cores
-from inference.backbones import Backbone, Floats, Pixels
+from inference.backbones import FIRST_PASS, Backbone, Floats, Pixels
 from inference.checkpoints import checksum, fetch
 from inference.model_folder import SHIPPED
 from inference.runtimes.openvino_quiet import openvino
 
 log = logging.getLogger(__name__)
+
+# Each stream holds up to 170 MB of generated code and buffers, so there are few of them.
+CORES_FOR_A_PICTURE = 8
+MOST_STREAMS = 4
 
 
 def ranges_path(backbone: Backbone) -> Path:
@@ -55,7 +60,9 @@ def converted(backbone: Backbone, settings: Settings) -> Path:
 def _convert(backbone: Backbone, settings: Settings, paths: list[Path]) -> None:
     """In a process of its own, so that torch's memory does not stay with the worker."""
     fetch(backbone.name, settings, "config.json")
-    log.info("Compiling the %s model for this processor, once", backbone.role.replace("_", " "))
+    log.info(
+        "Compiling the %s model, once; this can take a minute", backbone.role.replace("_", " ")
+    )
     done = subprocess.run(
         [sys.executable, "-P", "-m", "inference.runtimes.convert", backbone.role, *paths],
         input=settings.model_dump_json(include={"backbones_dir", "cache_dir"}),
@@ -70,36 +77,50 @@ def _convert(backbone: Backbone, settings: Settings, paths: list[Path]) -> None:
         )
 
 
+class _Streams:
+    """The graph, compiled on first use for this many pictures at once, which share the cores."""
+
+    def __init__(self, graph: Path, count: int) -> None:
+        self.count = count
+        self._graph = graph
+        self._idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
+        self._compiling = threading.Lock()
+        self._compiled = False
+
+    def _compile(self) -> None:
+        options = {
+            "NUM_STREAMS": self.count,
+            "CACHE_DIR": str(self._graph.parent),
+            "INFERENCE_PRECISION_HINT": "f32",  # for what is not 8-bit
+            "ENABLE_CPU_PINNING": False,  # the bot and Redis share these cores
+        }
+        model = openvino.Core().compile_model(self._graph, "CPU", options)
+        for _ in range(self.count):
+            self._idle.put(model.create_infer_request())
+        self._compiled = True
+
+    def infer(self, picture: Pixels) -> Floats:
+        with self._compiling:
+            if not self._compiled:
+                self._compile()
+        request = self._idle.get()
+        try:
+            outputs: Floats = request.infer([picture[None]])[0][0]
+            return outputs
+        finally:
+            self._idle.put(request)
+
+
 class CompiledRuntime:
-    """A lone picture gets every core; several get a core each, which wastes less."""
-
     def __init__(self, backbone: Backbone, settings: Settings) -> None:
-        core = openvino.Core()
-        graph = core.read_model(converted(backbone, settings))
-
-        def requests(streams: int) -> queue.SimpleQueue[openvino.InferRequest]:
-            options = {
-                "NUM_STREAMS": streams,
-                "INFERENCE_PRECISION_HINT": "f32",  # for what is not 8-bit
-                "ENABLE_CPU_PINNING": False,  # the bot and Redis share these cores
-            }
-            model = core.compile_model(graph, "CPU", options)
-            idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
-            for _ in range(streams):
-                idle.put(model.create_infer_request())
-            return idle
-
-        self._lone, self._several = cores.spread(requests, [1, cores.COUNT])
+        graph = converted(backbone, settings)
+        self._lone = self._several = _Streams(graph, max(1, cores.COUNT // CORES_FOR_A_PICTURE))
+        # DenseNet's layers are too small to share out well, so in a batch each gets fewer cores.
+        if backbone is FIRST_PASS and (count := min(cores.COUNT, MOST_STREAMS)) > self._lone.count:
+            self._several = _Streams(graph, count)
 
     def __call__(self, pictures: Sequence[Pixels]) -> Floats:
-        idle = self._lone if len(pictures) == 1 else self._several
-
-        def infer(picture: Pixels) -> Floats:
-            request = idle.get()
-            try:
-                outputs: Floats = request.infer([picture[None]])[0][0]
-                return outputs
-            finally:
-                idle.put(request)
-
-        return np.stack(cores.spread(infer, pictures))
+        streams = self._lone if len(pictures) == 1 else self._several
+        if streams.count == 1:
+            return np.stack([streams.infer(picture) for picture in pictures])
+        return np.stack(cores.spread(streams.infer, pictures))

@@ -18,7 +18,7 @@ from tests.harness import checked_sandbox, pointed_at, unread
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-MODEL = "densenet"
+MODEL = "default"
 FIRST_START = 840  # seconds: the model may have to be downloaded and compiled
 
 
@@ -104,7 +104,7 @@ async def test_an_iphone_file_and_a_file_that_is_no_image(live, shared):
     notes = ann.send(media.document(b"Buy kibble", "dog.jpg", "image/jpeg"))
     heic = ann.send(media.document((shared / "formats" / "pug.heic").read_bytes(), "IMG_1.HEIC"))
     assert "%" not in (await notes.answer()).text
-    assert (await heic.answer()).text.startswith("🐶")
+    assert "Pug" in (await heic.answer()).text
 
 
 async def test_an_album_gets_one_reply(live, photos, pug):

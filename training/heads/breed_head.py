@@ -87,15 +87,14 @@ def _blend(opinions: Sequence[Floats], answers: Floats) -> Floats:
     return weights
 
 
-def fit_breeds(
+def _fit(
     views: Sequence[Floats],
     answers: Floats,
     folds: NDArray[np.int_],
     discriminants: Sequence[Discriminant],
     trust: Floats,
-    ready_made: Linear | None = None,
+    ready_made: Linear | None,
 ) -> FittedHead:
-    """`views` has each photo's inputs as it is, and then as altered. `answers` marks its breeds."""
     targets = answers / answers.sum(1, keepdims=True) * trust[:, None]
     heads, opinions = ([ready_made], [ready_made(views[0])]) if ready_made else ([], [])
     for spec in discriminants:
@@ -117,3 +116,24 @@ def fit_breeds(
         np.tensordot(blend, [head.bias for head in heads], 1),
     )
     return FittedHead(blended, held_out, (believed / (believed + DOUBTED_BELOW)).clip(0.02))
+
+
+def fit_breeds(
+    views: Sequence[Floats],
+    answers: Floats,
+    discriminants: Sequence[Discriminant],
+    seed: int,
+    trust: Floats | None = None,
+    ready_made: Linear | None = None,
+) -> FittedHead:
+    """`views` has each photo's inputs as it is, and then as altered. `answers` marks its breeds.
+
+    Where no `trust` is given, a first round finds the labels to distrust.
+    """
+    # Photos come in breed order, so dealing them out spreads each breed over the folds.
+    deals = np.tile(np.arange(FOLDS), (len(answers) // FOLDS + 1, 1))
+    folds = np.random.default_rng(seed).permuted(deals, axis=1).ravel()[: len(answers)]
+    if trust is None:
+        everyone = np.ones(len(answers), np.float32)
+        trust = _fit(views[:1], answers, folds, discriminants, everyone, ready_made).trust
+    return _fit(views, answers, folds, discriminants, trust, ready_made)

@@ -14,7 +14,10 @@ from inference.model_folder import Label
 WELL_KNOWN_RANK = 50
 # The logarithm of how much more often than a rare breed we expect to see one of these.
 WELL_KNOWN, REGISTERED = 2.4, 1.4
-SURE_ACCURACY = 0.97
+# SigLIP tells rare breeds apart far better than DenseNet, so it is pushed less.
+SECOND_OPINION_PRIOR = 0.6
+# A sure answer is right 97% of the time, but 2.5% of the labels disagree even with the surest.
+SURE_ACCURACY = 0.97 - 0.025
 NEVER = 1.01
 # The accuracy that we give up by not asking for a second opinion on every dog.
 SPARED_ACCURACY = 0.003
@@ -60,10 +63,11 @@ def photo_weights(answers: Floats, prior: Floats) -> Floats:
 
 
 def calibrated(
-    head: Linear, held_out: Floats, answers: Floats, prior: Floats
+    head: Linear, held_out: Floats, answers: Floats, prior: Floats, push: float = 1
 ) -> tuple[Linear, Trial]:
     """With the prior added, at the temperature where confidence best predicts being right."""
     weights = photo_weights(answers, prior)
+    prior = np.float32(push) * prior
     scores = held_out + prior
 
     def loss(sharpness: float) -> float:

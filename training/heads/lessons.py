@@ -13,7 +13,7 @@ from core.verdict import Kind
 from inference.backbones import Floats
 from inference.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS
 from training.heads.features import View
-from training.heads.views import distant, placed, plain, rough, side_by_side
+from training.heads.views import backdrop, distant, placed, plain, rough, side_by_side
 from training.photo_sets import Photo
 
 PHOTOS_IN_PROTOTYPE = 10
@@ -83,7 +83,7 @@ def _hard_cases(photos: Iterable[Photo]) -> list[Photo]:
     return [p for p in shuffled(photos) if is_scene(p) or p.kind is Kind.OTHER]
 
 
-def _kind_lesson(examples: Iterable[tuple[Photo, View]]) -> Lesson:
+def _kind_lesson(examples: Iterable[tuple[Photo, View]], lawns: Iterable[Photo]) -> Lesson:
     """Wild canids get a row of their own, since they lie nearer to dogs than to other things."""
 
     def example(photo: Photo, view: View) -> tuple[View, int, float]:
@@ -92,7 +92,8 @@ def _kind_lesson(examples: Iterable[tuple[Photo, View]]) -> Lesson:
             return view, OTHER_ROWS.start + wild, 3 if wild else 1
         return view, DOG_ROW if photo.kind is Kind.DOG else HUMAN_ROW, 2 if is_scene(photo) else 1
 
-    return _lesson([example(*pair) for pair in examples])
+    empty = [(backdrop(photo), OTHER_ROWS.start, 1) for photo in lawns]
+    return _lesson([*(example(*pair) for pair in examples), *empty])
 
 
 def first_kinds(photos: Sequence[Photo]) -> Lesson:
@@ -103,7 +104,8 @@ def first_kinds(photos: Sequence[Photo]) -> Lesson:
             *((p, rough(p)) for p in dogs[4000:5000] + people[:500] + hard),
             *((p, rough(p, 1)) for p in hard),
             *((p, distant(p)) for p in dogs[:600] + [p for p in hard if p.kind is Kind.OTHER]),
-        ]
+        ],
+        lawns=dogs[:400],
     )
 
 
@@ -115,7 +117,8 @@ def second_kinds(photos: Sequence[Photo]) -> Lesson:
         [
             *((p, plain(p)) for p in dogs + faces(photos)[:200] + hard),
             *((p, distant(p)) for p in _dogs(photos)[:100] + clutter),
-        ]
+        ],
+        lawns=_dogs(photos)[:50],
     )
 
 

@@ -14,8 +14,8 @@ from scipy.linalg import eigh, null_space
 from inference.backbones import Floats
 from inference.heads import Linear, softmax, unit
 
-COMPONENTS = 300
-STEADY_DIRECTIONS = 16
+# More directions tell breeds apart better, and make one person's answer less steady.
+STEADY_DIRECTIONS = 6
 SHRINKAGE = 1.0
 # Scores are in standard deviations. This makes the first share about a third.
 SHARPNESS = 2.0
@@ -33,7 +33,7 @@ def _steady_directions(faces: Floats, people: NDArray[np.str_], count: int) -> F
     changes = (faces - _group_means(faces, people))[people != ""]
     within = np.cov(changes.T)
     within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
-    directions: Floats = eigh(np.cov(faces.T), within)[1][:, -count:]
+    directions: Floats = eigh(np.cov(faces[people != ""].T), within)[1][:, -count:]
     return directions
 
 
@@ -55,8 +55,7 @@ def fit_lookalike(
     group_means = _group_means(faces, np.array(groups))
     neutral = null_space(np.unique(group_means, axis=0) - faces.mean(0), rcond=1e-3)
     centred = (faces - group_means) @ neutral
-    main = np.linalg.eigh(np.cov(centred.T))[1][:, -COMPONENTS:]
-    steady = main @ _steady_directions(centred @ main, np.array(people), STEADY_DIRECTIONS)
+    steady = _steady_directions(centred, np.array(people), STEADY_DIRECTIONS)
     to_traits = neutral @ (steady / (centred @ steady).std(0))
 
     # Whitened, the breeds spread evenly over the traits instead of crowding into a few.

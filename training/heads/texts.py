@@ -13,7 +13,7 @@ from inference.heads import Hints, Linear, unit
 from inference.model_folder import Label
 from training.heads.features import cached
 
-BREED_PROMPTS = ("a photo of a {}, a type of dog.", "{} dog breed")
+BREED_PROMPTS = ("a photo of a {}, a type of dog.", "{} dog breed", "{}")
 # Half of SigLIP's own scale, so that unlikely groups keep a score that heads can use.
 HINT_SCALE = 60
 # The first three are `NAMED_HINTS`, and the last two tell one subject from several.
@@ -22,12 +22,16 @@ HINT_PROMPTS = (
     "wolf, gray wolf, coyote, red fox, arctic fox, jackal, dhole, african wild dog, fennec fox",
     "plush toy, stuffed toy dog, teddy bear, plastic toy, toy figurine, toy robot, rubber duck",
     "person, man, woman, child, human face, selfie",
-    "wild animal, bird, fish, reptile, insect, bear, horse, sheep, cow, pig, monkey, rodent, "
-    "rabbit, lion, hyena, deer, raccoon, weasel",
+    (
+        "wild animal, bird, fish, reptile, insect, bear, horse, sheep, cow, pig, monkey, rodent, "
+        "rabbit, lion, hyena, deer, raccoon, weasel"
+    ),
     "thing, room, street, landscape, car, meal, muffin, building, document, machine, bag",
     "dingo",
-    "husky, malamute, shiba inu, spitz dog, shepherd dog, wolfdog, terrier, hound, spaniel, "
-    "mastiff, chihuahua, poodle, retriever",
+    (
+        "husky, malamute, shiba inu, spitz dog, shepherd dog, wolfdog, terrier, hound, spaniel, "
+        "mastiff, chihuahua, poodle, retriever"
+    ),
     "dog, puppy, single dog, dog's face",
     "pair of dogs, group of dogs, person holding a dog, person with their dog, litter of puppies",
 )

@@ -2,9 +2,10 @@
 
 import io
 import random
+import string
 from collections.abc import Sequence
 
-from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from inference.backbones import FIRST_PASS
 from inference.boxes import crop
@@ -101,6 +102,25 @@ def distant(photo: Photo) -> View:
             left, top = chance.uniform(0, 0.6), chance.uniform(0, 0.6)
             image = crop(image, (left, top, left + 0.4, top + 0.4))
         image.thumbnail((chance.randint(40, 110),) * 2)
+        return image
+
+    return View(key, draw)
+
+
+def backdrop(photo: Photo) -> View:
+    """A corner of a dog's photo, often lettered, so that lawns and captions do not mean dog."""
+    key = f"{photo.digest} backdrop"
+
+    def draw() -> Image.Image:
+        chance = random.Random(key)
+        left, top = chance.choice((0, 0.72)), chance.choice((0, 0.72))
+        image = crop(photo.open(FIRST_PASS.side), (left, top, left + 0.28, top + 0.28))
+        image = image.resize((FIRST_PASS.side,) * 2, Image.Resampling.BICUBIC)
+        ink, size = chance.choice(("white", "black")), chance.randint(8, 36)
+        for _ in range(chance.choice((0, 2, 4, 8))):
+            words = "".join(chance.choices(string.ascii_letters + " " * 9, k=chance.randint(4, 20)))
+            place = chance.randint(0, 120), chance.randint(0, 200)
+            ImageDraw.Draw(image).text(place, words, ink, font_size=size)
         return image
 
     return View(key, draw)

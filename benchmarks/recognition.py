@@ -1,0 +1,149 @@
+"""How fast the models are through `dogbot identify` and the worker, beside the classic pipeline."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from benchmarks.drills.rig import rigged
+from benchmarks.photos import large_files
+from core.jobs import Job, JobQueue, JobState
+from core.redis import connect
+from core.settings import load_settings
+from inference import cores
+from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION
+from inference.loading import load_recognizer
+from inference.runtimes import load_runtime
+
+Row = tuple[str, str]
+
+OURS = ("default", "densenet")
+# The slow pipelines get this share of the photos.
+SLOW_SHARE = 5
+# Multiply-adds for one picture, in billions, counted from each network's layers.
+GIGA_MULTIPLY_ADDS = {FIRST_PASS: 2.83, SECOND_OPINION: 17.7, FACE: 5.6, DETECTOR: 24.0}
+
+
+def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[float]:
+    """The seconds from the start of `dogbot identify` to each of its lines."""
+    variables = {f"DOGBOT_{name.upper()}": value for name, value in settings.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(count):
+            Path(folder, f"{number:05}.jpg").write_bytes(photos[number % len(photos)])
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [sys.executable, "-u", "-m", "dogbot", "identify", "--json", folder],
+            env=os.environ | variables,
+            stdout=subprocess.PIPE,
+        ) as process:
+            times = [time.perf_counter() - start for _ in process.stdout or ()]
+    if process.returncode or len(times) != count:
+        raise RuntimeError(f"identify failed with {settings}")
+    return times
+
+
+def _identify_rate(photos: Sequence[bytes], **settings: str) -> float:
+    """Start-up is what a run on one photo takes, and is left out."""
+    start_up = _identify(photos, 1, **settings)[0]
+    return (len(photos) - 1) / (_identify(photos, len(photos), **settings)[-1] - start_up)
+
+
+async def _worker_rate(photos: Sequence[bytes], model: str) -> float:
+    async with rigged() as rig:
+        url = rig.start_redis().jobs.url
+        await rig.start("dogbot worker", model=model)
+        namespace = rig.settings.namespace
+        async with connect(url, namespace) as redis, aclosing(JobQueue(redis, namespace)) as queue:
+
+            async def answer(batch: Sequence[bytes], prefix: str) -> None:
+                jobs = [Job(f"{prefix}{n}", f"{prefix}{n}") for n in range(len(batch))]
+                for job, photo in zip(jobs, batch, strict=True):
+                    while not await queue.submit(job, photo):  # noqa: ASYNC110 - the queue is full
+                        await asyncio.sleep(0.05)
+                while isinstance((await queue.look_up(jobs[-1:]))[1][0], JobState):  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
+
+            await answer(photos[:8], "warm")
+            start = time.perf_counter()
+            await answer(photos, "timed")
+            return len(photos) / (time.perf_counter() - start)
+
+
+def throughput(photos: Sequence[bytes]) -> Iterator[Row]:
+    few = photos[: max(2, len(photos) // SLOW_SHARE)]
+    for model in OURS:  # compiles what is not cached
+        _identify(photos, 1, model=model)
+    classic = _identify_rate(few, model="classic")
+    yield "Photos per second, classic pipeline", f"{classic:.2f}"
+    for model in OURS:
+        rates = {
+            "identify": _identify_rate(photos, model=model),
+            "the worker": asyncio.run(_worker_rate(photos, model)),
+        }
+        for way, rate in rates.items():
+            yield f"Photos per second, {model}, through {way}", f"{rate:.1f}: {rate / classic:.1f}x"
+    fast, stock = (_identify_rate(few, model="default", precision=p) for p in ("auto", "full"))
+    yield (
+        "default against itself in eager fp32",
+        f"{fast:.1f} against {stock:.1f}: {fast / stock:.1f}x",
+    )
+
+
+def starts(photos: Sequence[bytes]) -> Iterator[Row]:
+    def first_answer(model: str) -> float:
+        return median(_identify(photos, 1, model=model)[0] for _ in range(3))
+
+    classic = first_answer("classic")
+    for model in OURS:
+        ours = first_answer(model)
+        yield (
+            f"Warm start to first answer, {model}",
+            f"{ours:.1f} s against {classic:.1f} s: {classic / ours:.1f}x",
+        )
+
+
+def many_files(photos: Sequence[bytes], counts: Sequence[int]) -> Iterator[Row]:
+    """With the model that DOGBOT_MODEL chooses."""
+    for count in counts:
+        yield (
+            f"identify on {count:,} files, start included",
+            f"{_identify(photos, count)[-1]:.1f} s",
+        )
+
+
+def _milliseconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1000
+
+
+def corners(photos: Sequence[bytes]) -> Iterator[Row]:
+    for model in OURS:
+        identify = load_recognizer(load_settings().model_copy(update={"model": model})).identify
+        alone = [_milliseconds(partial(identify, [photo])) for photo in photos[:200]]
+        middle, slow = np.percentile(alone, [50, 99])
+        yield f"A lone photo, {model}", f"median {middle:.0f} ms, p99 {slow:.0f} ms"
+        for name, file in large_files().items():
+            taken = median(_milliseconds(partial(identify, [file])) for _ in range(3))
+            yield f"{name}, {model}", f"{taken:.0f} ms"
+
+
+def arithmetic() -> Iterator[Row]:
+    """Against the best rate of a large fp32 matrix product, which is close to the peak."""
+    matrix = np.ones((3072, 3072), np.float32)
+    peak = 3072**3 / 1e6 / min(_milliseconds(lambda: matrix @ matrix) for _ in range(5))
+    yield "Processor's fp32 peak", f"{peak:.0f} billion multiply-adds a second"
+    for backbone, work in GIGA_MULTIPLY_ADDS.items():
+        pictures = [np.zeros((backbone.side, backbone.side, 3), np.uint8)] * 4 * cores.COUNT
+        run = partial(load_runtime(backbone, load_settings()), pictures)
+        each = min(_milliseconds(run) for _ in range(3)) / len(pictures)
+        yield backbone.role, f"{each:.1f} ms a picture, {1000 * work / each / peak:.0%} of that"

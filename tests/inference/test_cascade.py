@@ -1,0 +1,124 @@
+import io
+
+import pytest
+from PIL import Image, ImageDraw, ImageOps
+
+from core.breeds import breeds
+from core.errors import ImageFault
+from core.verdict import Kind, NotADog
+from inference.boxes import overlap
+
+
+def jpeg(image, **options):
+    file = io.BytesIO()
+    image.save(file, **({"format": "JPEG", "quality": 90} | options))
+    return file.getvalue()
+
+
+def ask(recognizer, image):
+    return recognizer.identify([jpeg(image)])[0]
+
+
+def best(verdict):
+    return [subject.breeds[0].id for subject in verdict.subjects]
+
+
+@pytest.fixture(scope="module")
+def photo_of(test_photos):
+    """The first test photo of a breed, a group or a source."""
+    photos = [p for name in ("common", "people", "others") for p in test_photos(name, 1000)]
+    return lambda word: next(p for p in photos if word in (*p.breeds, p.group, p.source)).open(448)
+
+
+@pytest.fixture(params=["default", "densenet"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_bad_file_does_not_fail_its_batch(model, photo_of):
+    pug = jpeg(photo_of("pug"))
+    first, text, empty, last = model.identify([pug, b"hello", b"", pug])
+    assert text == empty == ImageFault.NOT_AN_IMAGE
+    assert first == last == model.identify([pug])[0]
+    assert (first.kind, best(first)) == (Kind.DOG, ["pug"])
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 5000), (5000, 1), (800, 600)])
+def test_a_blank_picture_shows_nothing(model, size):
+    verdict = ask(model, Image.new("RGB", size, "white"))
+    assert (verdict.kind, verdict.breeds, verdict.sure) == (Kind.OTHER, (), False)
+
+
+@pytest.mark.parametrize("name", ["transparent.png", "rot0mir0.avif", "iss634.webp"])
+def test_graphics_and_lettered_landscapes_get_no_breed(model, shared, name):
+    assert model.identify([(shared / "formats" / name).read_bytes()])[0].kind is Kind.OTHER
+
+
+def test_a_person_gets_only_well_known_breeds_and_always_the_same(model, photo_of):
+    file = jpeg(photo_of("lfw"))
+    verdict = model.identify([file], top=1000)[0]
+    assert (verdict.kind, verdict.sure) == (Kind.HUMAN, False)
+    assert {g.id for g in verdict.breeds} == {b.id for b in breeds().values() if b.lookalike}
+    assert sum(guess.probability for guess in verdict.breeds) == pytest.approx(1, abs=1e-3)
+    assert model.identify([file, file], top=1000) == [verdict, verdict]
+
+
+def test_a_dog_gets_every_breed_best_first(model, photo_of):
+    guesses = model.identify([jpeg(photo_of("beagle"))], top=1000)[0].breeds
+    chances = [guess.probability for guess in guesses]
+    assert {guess.id for guess in guesses} == set(breeds())
+    assert chances == sorted(chances, reverse=True)
+    assert sum(chances) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("word", "named"),
+    [("cat", NotADog.CAT), ("wild-canid", NotADog.WOLF_OR_FOX), ("wolf_plushie", NotADog.TOY)],
+)
+def test_cats_wolves_and_toys_are_named(default, photo_of, word, named):
+    verdict = ask(default, photo_of(word))
+    assert (verdict.kind, verdict.not_a_dog) == (Kind.OTHER, named)
+
+
+def test_files_as_people_save_them_give_the_clean_answer(model, photo_of):
+    pug = photo_of("pug")
+    sideways = Image.Exif()
+    sideways[0x0112] = 6
+    files = [
+        jpeg(pug.transpose(Image.Transpose.ROTATE_90), exif=sideways),
+        jpeg(pug.convert("CMYK")),
+        jpeg(pug)[:-300],
+        jpeg(pug.convert("RGBA"), format="PNG"),
+        jpeg(pug, format="GIF", save_all=True, append_images=[ImageOps.mirror(pug)]),
+        jpeg(pug, format="AVIF"),
+    ]
+    assert [best(verdict) for verdict in model.identify(files)] == [["pug"]] * len(files)
+
+
+@pytest.mark.parametrize("background", ["white", "#121212"])
+def test_a_tall_screenshot_gives_its_photos_answer(model, photo_of, background):
+    screen = Image.new("RGB", (1080, 2340), background)
+    for y in range(1150, 2300, 90):
+        ImageDraw.Draw(screen).text((40, y), "What a good boy, I love him", "grey", font_size=44)
+    screen.paste(ImageOps.fit(photo_of("dalmatian"), (800, 800)), (140, 250))
+    verdict = ask(model, screen)
+    assert best(verdict) == ["dalmatian"]
+    assert overlap(verdict.subjects[0].box, (0.13, 0.107, 0.87, 0.449)) > 0.5
+
+
+def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
+    row = Image.new("RGB", (1200, 400))
+    for place, word in enumerate(["lfw", "pug", "dalmatian"]):
+        row.paste(ImageOps.fit(photo_of(word), (400, 400)), (400 * place, 0))
+    verdict = ask(default, row)
+    assert [subject.kind for subject in verdict.subjects] == [Kind.DOG, Kind.DOG, Kind.HUMAN]
+    by_place = {int((s.box[0] + s.box[2]) * 1.5): s.breeds[0].id for s in verdict.subjects}
+    assert (by_place[1], by_place[2]) == ("pug", "dalmatian")
+
+
+def test_a_small_dog_in_a_room_is_cropped(default, photo_of):
+    room = ImageOps.fit(photo_of("coco").convert("L").convert("RGB"), (1200, 900))
+    room.paste(ImageOps.fit(photo_of("dalmatian"), (260, 260)), (880, 600))
+    dog = ask(default, room).subjects[0]
+    assert dog.breeds[0].id == "dalmatian"
+    assert overlap(dog.box, (880 / 1200, 600 / 900, 1140 / 1200, 860 / 900)) > 0.3

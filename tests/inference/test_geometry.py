@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO
+from inference.backbones import BY_ROLE
+from inference.batches import in_batches
+from inference.boxes import area, crop, overlap, within
+from inference.detector import DOG, PERSON, SAME_SUBJECT, read_scene
+from inference.screenshots import photo_area
+
+spans = st.tuples(st.floats(0, 1), st.floats(0, 1)).map(sorted)
+boxes = st.builds(lambda x, y: (x[0], y[0], x[1], y[1]), spans, spans)
+sizes = st.tuples(st.integers(1, 600), st.integers(1, 600))
+
+
+@given(size=sizes, box=boxes, zoom_out=st.floats(1, 3))
+def test_any_crop_of_any_image_fits_every_backbone(size, box, zoom_out):
+    piece = crop(Image.new("RGB", size, "white"), box, zoom_out)
+    assert piece.getextrema() == ((255, 255),) * 3  # nothing from outside the image
+    for backbone in BY_ROLE.values():
+        assert backbone.pixels(piece).shape == (backbone.side, backbone.side, 3)
+
+
+@given(outer=boxes, inner=boxes)
+def test_a_box_within_a_box_keeps_its_share(outer, inner):
+    assert area(within(outer, inner)) == pytest.approx(area(outer) * area(inner), abs=1e-3)
+    assert within(outer, WHOLE_PHOTO) == pytest.approx(outer, abs=1e-4)
+
+
+def query(kind, centre, size, confidence=0.99):
+    row = np.zeros(96, np.float32)
+    row[:4] = (*centre, size, size)
+    row[4 + kind] = confidence
+    return row
+
+
+def test_bystanders_and_repeats_are_left_out():
+    scene = read_scene(
+        np.stack(
+            [
+                query(PERSON, (0.8, 0.2), 0.2),
+                query(PERSON, (0.3, 0.5), 0.5),
+                query(PERSON, (0.31, 0.5), 0.5, confidence=0.9),
+                query(PERSON, (0.7, 0.7), 0.4),
+                query(PERSON, (0.5, 0.5), 0.9, confidence=0.4),
+                query(DOG, (0.5, 0.9), 0.1),
+            ]
+        )
+    )
+    assert [area(person.box) for person in scene.people] == pytest.approx([0.25, 0.16])
+    assert [area(dog.box) for dog in scene.animals] == pytest.approx([0.01])
+
+
+@given(seed=st.integers(0, 10_000))
+def test_a_crowd_gives_a_few_distinct_subjects(seed):
+    chance = np.random.default_rng(seed)
+    rows = [query(DOG, chance.random(2), chance.uniform(0.05, 0.9)) for _ in range(40)]
+    found = [animal.box for animal in read_scene(np.stack(rows)).animals]
+    assert 1 <= len(found) <= MAX_SUBJECTS
+    assert all(0 <= edge <= 1 for box in found for edge in box)
+    assert all(overlap(a, b) < SAME_SUBJECT for n, a in enumerate(found) for b in found[:n])
+
+
+def noise(size):
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8))
+
+
+@given(top=st.integers(40, 300), height=st.integers(120, 240), dark=st.booleans())
+def test_the_photo_is_found_in_a_screenshot(top, height, dark):
+    screen = Image.new("RGB", (270, 585), "#111" if dark else "white")
+    for y in range(5, 585, 24):
+        ImageDraw.Draw(screen).text((8, y), "Liked by 214 others, 3 hours ago", "grey")
+    screen.paste(noise((270, height)), (0, top))
+    assert overlap(photo_area(screen), (0, top / 585, 1, (top + height) / 585)) > 0.9
+
+
+@pytest.mark.parametrize(
+    "image", [noise((270, 585)), Image.new("RGB", (270, 585)), noise((1, 900))]
+)
+def test_other_tall_pictures_are_kept_whole(image):
+    assert photo_area(image) == WHOLE_PHOTO
+
+
+@given(items=st.lists(st.integers(), max_size=30), size=st.integers(1, 8))
+def test_batches_keep_their_order(items, size):
+    answers = in_batches(lambda batch: [(item, len(batch) <= size) for item in batch], items, size)
+    assert list(answers) == [(item, True) for item in items]

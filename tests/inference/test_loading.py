@@ -1,0 +1,84 @@
+import json
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from core.errors import SetupError
+from inference import room
+from inference.backbones import FIRST_PASS, SECOND_OPINION
+from inference.checkpoints import fetch
+from inference.loading import describe, load_recognizer
+from inference.lookalike import LookAlike
+from inference.model_folder import MANIFEST, SHIPPED, TENSORS, ModelFolder, read_model
+
+
+@pytest.fixture
+def copy(tmp_path, on_cpu):
+    folder = shutil.copytree(SHIPPED / "densenet", tmp_path / "model")
+    return folder, on_cpu.model_copy(update={"model": str(folder)})
+
+
+def test_a_missing_folder_names_the_choices(on_cpu):
+    with pytest.raises(SetupError, match="default, densenet, classic"):
+        load_recognizer(on_cpu.model_copy(update={"model": "densnet"}))
+
+
+def test_a_newer_format_is_refused(copy):
+    folder, settings = copy
+    manifest = json.loads((folder / MANIFEST).read_text())
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"format": 2}))
+    with pytest.raises(SetupError, match="newer dogbot"):
+        load_recognizer(settings)
+
+
+def test_a_breed_taken_out_of_the_manifest_is_refused(copy):
+    folder, settings = copy
+    manifest = json.loads((folder / MANIFEST).read_text())
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"breeds": manifest["breeds"][1:]}))
+    with pytest.raises(SetupError, match="424 breeds"):
+        load_recognizer(settings)
+
+
+def test_another_models_weights_are_refused(copy):
+    folder, settings = copy
+    shutil.copy(SHIPPED / "default" / TENSORS, folder)
+    with pytest.raises(SetupError, match="does not match"):
+        load_recognizer(settings)
+
+
+def test_backbones_come_from_a_folder_and_changed_ones_are_refused(copy, tmp_path):
+    settings = copy[1].model_copy(update={"backbones_dir": tmp_path, "cache_dir": tmp_path})
+    with pytest.raises(SetupError, match="is missing"):
+        describe(settings)
+
+    weights = tmp_path / FIRST_PASS.name / "model.safetensors"
+    weights.parent.mkdir(parents=True)
+    shutil.copy(fetch(FIRST_PASS.name, copy[1]), weights)
+    assert f"{FIRST_PASS.name} is here and intact" in describe(settings)
+
+    weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
+    with pytest.raises(SetupError, match="is not the timm/densenet121"):
+        load_recognizer(settings)
+
+
+@pytest.mark.parametrize(("memory", "disk", "cause"), [(1e9, 9e9, "memory"), (9e9, 1e9, "disk")])
+def test_a_small_machine_is_told_before_the_download(on_cpu, monkeypatch, memory, disk, cause):
+    monkeypatch.setattr(room, "is_at_hand", lambda *_: False)
+    monkeypatch.setattr(room, "_memory", lambda: memory)
+    monkeypatch.setattr(room.shutil, "disk_usage", lambda _: SimpleNamespace(free=disk))
+    with pytest.raises(SetupError, match=f"of {cause}.*DOGBOT_MODEL=densenet"):
+        room.check_room([FIRST_PASS.name, SECOND_OPINION.name], on_cpu)
+    room.check_room([FIRST_PASS.name], on_cpu)
+
+
+def test_a_folder_cannot_offer_a_person_other_breeds():
+    tensors = {
+        "lookalike.breeds": np.frombuffer(b"taiwan-dog beagle stray", np.uint8),
+        "lookalike.weight": np.ones((3, 4), np.float32),
+        "lookalike.bias": np.array([9, 0, 9], np.float32),
+    }
+    model = ModelFolder(read_model(SHIPPED / "densenet").manifest, tensors)
+    guesses = LookAlike(model).guesses(np.ones(4, np.float32), top=5)
+    assert [(guess.id, guess.probability) for guess in guesses] == [("beagle", 1)]

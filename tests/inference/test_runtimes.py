@@ -1,0 +1,131 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from core.errors import SetupError
+from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION
+from inference.boxes import overlap
+from inference.detector import read_scene
+from inference.heads import unit
+from inference.runtimes import Engine, choose_engine, compiled, load_runtime
+from inference.runtimes.eager import TorchRuntime
+from inference.runtimes.int8 import WEIGHT_LIMIT, Int8Layer
+from inference.runtimes.modules import build
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
+
+
+def cosines(a, b):
+    return (unit(a) * unit(b)).sum(1)
+
+
+def both_ways(backbone, photos, on_cpu, device):
+    pictures = [backbone.pixels(photo.open(backbone.side)) for photo in photos]
+    fast = load_runtime(backbone, on_cpu.model_copy(update={"device": device}))
+    plain = load_runtime(backbone, on_cpu.model_copy(update={"precision": "full"}))
+    return fast(pictures), plain(pictures)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("backbone", "photo_set"),
+    [(FIRST_PASS, "common"), (SECOND_OPINION, "rare"), (FACE, "same-person")],
+)
+def test_fast_features_agree_with_plain_torch(backbone, photo_set, device, on_cpu, test_photos):
+    agreement = cosines(*both_ways(backbone, test_photos(photo_set, 8), on_cpu, device))
+    assert agreement.min() > 0.97
+    assert agreement.mean() > 0.99
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_fast_detector_agrees_with_plain_torch(device, on_cpu, test_photos):
+    for fast, plain in zip(*both_ways(DETECTOR, test_photos("common", 3), on_cpu, device)):  # noqa: B905
+        assert overlap(read_scene(fast).animals[0].box, read_scene(plain).animals[0].box) > 0.85
+
+
+def test_the_path_for_arm_agrees_with_plain_torch(on_cpu, test_photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled.platform, "machine", lambda: "aarch64")
+    settings = on_cpu.model_copy(update={"cache_dir": tmp_path})
+    assert cosines(*both_ways(FIRST_PASS, test_photos("common", 2), settings, "cpu")).min() > 0.9999
+
+
+def test_half_precision_agrees_with_full_even_with_no_gpu(on_cpu, test_photos):
+    pictures = [FIRST_PASS.pixels(test_photos("common", 1)[0].open(224))]
+    module = build(FIRST_PASS, on_cpu)
+    half, full = (TorchRuntime(module, "cpu", half)(pictures) for half in (True, False))
+    assert cosines(half, full)[0] > 0.999
+    assert not np.array_equal(half, full)
+
+
+def test_a_picture_gets_the_same_features_alone_and_in_a_batch(on_cpu):
+    pictures = list(np.random.default_rng(0).integers(0, 256, (3, 224, 224, 3), np.uint8))
+    runtime = load_runtime(FIRST_PASS, on_cpu)
+    np.testing.assert_array_equal(runtime(pictures), [runtime([p])[0] for p in pictures])
+
+
+class SmallMemory(nn.Module):
+    def __init__(self, room):
+        super().__init__()
+        self.room = room
+
+    def forward(self, pixels):
+        if len(pixels) > self.room:
+            raise torch.OutOfMemoryError
+        return pixels.flatten(1)
+
+
+def test_running_out_of_memory_makes_batches_smaller():
+    pictures = [np.full((1, 1, 1), number, np.uint8) for number in range(7)]
+    runtime = TorchRuntime(SmallMemory(room=1), "cpu", half=False)
+    assert runtime(pictures).ravel().tolist() == list(range(7))
+    assert runtime.batch_size == 1
+    with pytest.raises(torch.OutOfMemoryError):
+        TorchRuntime(SmallMemory(room=0), "cpu", half=False)(pictures)
+
+
+@given(seed=st.integers(0, 10_000), convolution=st.booleans())
+def test_an_8_bit_layer_copes_with_channels_of_very_different_sizes(seed, convolution):
+    torch.manual_seed(seed)
+    sizes = 10 ** torch.empty(32).uniform_(-1, 1)
+    inputs = torch.randn(1, 8, 8, 32) * sizes
+    layer = nn.Conv2d(32, 16, 3, padding=1) if convolution else nn.Linear(32, 16)
+    layer.requires_grad_(False)
+    layer.weight /= sizes.view(-1, 1, 1) if convolution else sizes
+    vectors = (inputs.relu() if convolution else inputs).flatten(0, 2)
+    inputs = inputs.relu().permute(0, 3, 1, 2) if convolution else inputs
+
+    rounded = Int8Layer(layer, torch.stack([vectors.amin(0), vectors.amax(0), vectors.mean(0)]))
+    assert (rounded(inputs) - layer(inputs)).norm() < 0.08 * layer(inputs).norm()
+    assert 2 * 255 * int(rounded.weight.abs().max()) == 2 * 255 * WEIGHT_LIMIT < 2**15
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_with_no_gpu_auto_is_the_cpu_and_cuda_is_refused(on_cpu):
+    assert choose_engine(on_cpu.model_copy(update={"device": "auto"})) is Engine.CPU_COMPILED
+    with pytest.raises(SetupError, match="DOGBOT_DEVICE=auto"):
+        choose_engine(on_cpu.model_copy(update={"device": "cuda"}))
+
+
+WATCHED_START = """
+import sys
+reached = []
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo")
+    and reached.append(event))
+from core.settings import Settings
+from inference.loading import load_recognizer
+load_recognizer(Settings(_env_file=None, model="densenet", device="cpu", precision="auto"))
+print(reached, [name for name in ("torch", "openvino_telemetry") if sys.modules.get(name)])
+"""
+
+
+@pytest.mark.usefixtures("densenet")
+def test_a_warm_start_uses_no_network_no_telemetry_and_no_torch():
+    done = subprocess.run([sys.executable, "-c", WATCHED_START], capture_output=True, text=True)
+    assert done.stdout.strip() == "[] []", done.stderr

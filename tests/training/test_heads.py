@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chi2_contingency
+
+from inference.heads import Linear, unit
+from inference.model_folder import Label
+from training.heads import calibration
+from training.heads.breed_head import Discriminant, fit_breeds
+from training.heads.features import cached
+from training.heads.lookalikes import fit_lookalike
+
+
+def normal(chance, *shape):
+    return chance.normal(size=shape).astype(np.float32)
+
+
+def fit(inputs, labels):
+    answers = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    return fit_breeds([inputs], answers, [Discriminant(slice(None), 0.5)], seed=0)
+
+
+def test_a_breed_head_learns_through_wrong_labels_and_distrusts_them():
+    chance = np.random.default_rng(0)
+    centres, truth = normal(chance, 12, 30), np.repeat(np.arange(12), 40)
+    wrong = chance.random(len(truth)) < 0.1
+    fitted = fit(centres[truth] + normal(chance, len(truth), 30), (truth + wrong) % 12)
+    unseen = centres[truth] + normal(chance, len(truth), 30)
+    assert (fitted.head(unseen).argmax(1) == truth).mean() > 0.95
+    assert fitted.trust[wrong].mean() < 0.3 < 0.9 < fitted.trust[~wrong].mean()
+
+
+def test_held_out_scores_know_nothing_of_their_own_photo():
+    labels = np.repeat(np.arange(10), 20)
+    inputs = normal(np.random.default_rng(0), len(labels), 300)
+    fitted = fit(inputs, labels)
+    assert (fitted.head(inputs).argmax(1) == labels).mean() > 0.9
+    assert (fitted.held_out.argmax(1) == labels).mean() < 0.2
+
+
+def test_an_overconfident_head_is_cooled():
+    chance = np.random.default_rng(0)
+    honest = 3 * normal(chance, 4000, 8)
+    answers = np.eye(8, dtype=np.float32)[(honest + chance.gumbel(size=honest.shape)).argmax(1)]
+    head = Linear(np.eye(8, dtype=np.float32), np.zeros(8, np.float32))
+    cooled, trial = calibration.calibrated(head, 2 * honest, answers, np.zeros(8, np.float32))
+    assert cooled.weight[0, 0] == pytest.approx(0.5, abs=0.07)
+    assert trial.confidence.mean() == pytest.approx(trial.right.mean(), abs=0.02)
+
+
+@given(seed=st.integers(0, 10_000), skill=st.floats(0.5, 1.2))
+def test_sure_answers_are_right_often_enough(seed, skill):
+    chance = np.random.default_rng(seed)
+    confidence = chance.random(500)
+    trial = calibration.Trial(confidence, (chance.random(500) < skill * confidence).astype(float))
+    sure = confidence >= calibration.sure_from(trial, np.full(500, 1 / 500))
+    assert trial.right[sure].sum() >= calibration.SURE_ACCURACY * sure.sum() - 1e-9
+
+
+@given(seed=st.integers(0, 10_000))
+def test_sparing_second_opinions_costs_no_more_than_is_allowed(seed):
+    chance = np.random.default_rng(seed)
+    confidence, weights = chance.random(2000), np.full(2000, 1 / 2000)
+    first = calibration.Trial(confidence, (chance.random(2000) < confidence).astype(float))
+    second = calibration.Trial(confidence, np.ones(2000))
+    below = calibration.settled_from(first, second, weights)
+    assert below < 0.99
+    assert 1 - first.escalated(second, below).right.mean() <= calibration.SPARED_ACCURACY + 1e-3
+
+
+def test_common_and_new_breeds_are_expected_most():
+    ids = ["labradoodle", "shelter-mutt", "otterhound", "aidi"]
+    common, new, registered, rare = calibration.popularity([Label(id=i, name=i) for i in ids])
+    assert common == new > registered > rare
+
+
+def test_look_alikes_follow_the_person_and_not_the_group():
+    chance = np.random.default_rng(0)
+    group_looks, prototypes = 3 * normal(chance, 4, 40), normal(chance, 20, 40)
+
+    def photograph(count):
+        groups, people = np.arange(count).repeat(4) % 4, np.arange(count).repeat(4)
+        traits = np.pad(2 * normal(chance, count, 10), [(0, 0), (0, 30)])
+        faces = 10 + group_looks[groups] + traits[people] + 0.3 * normal(chance, 4 * count, 40)
+        return faces, groups.astype(str), people.astype(str)
+
+    head = fit_lookalike(*photograph(1000), prototypes)
+    faces, groups, _ = photograph(400)
+    first = head(unit(faces)).argmax(1).reshape(-1, 4)
+    table = [np.bincount(first[groups[::4] == group, 0], minlength=20) for group in "0123"]
+    result = chi2_contingency(table)
+    assert result.statistic / result.dof < 1.5
+    assert np.sum(table, 0).max() < 0.12 * len(first)
+    assert (first[:, 0] == first[:, 1]).mean() > 0.6
+
+
+def test_features_are_computed_once(settings):
+    asked = []
+
+    def rows(keys):
+        def compute(indexes):
+            asked.extend(keys[index] for index in indexes)
+            return np.array([[ord(keys[index])] for index in indexes], np.float32)
+
+        return cached("letters", keys, compute, "Letters", settings).ravel().tolist()
+
+    assert (rows("ab"), rows("cba")) == ([97, 98], [99, 98, 97])
+    assert asked == ["a", "b", "c"]
