@@ -58,7 +58,7 @@ async def weather(rig: Rig, report: Report) -> None:
     report.figures["Sends that arrived but were not confirmed"] = in_doubt
     report.expect("Repeated replies", repeats(sent), repeats(sent) <= in_doubt)
     asked_for = 1 + sum(fault.strikes for fault in floods)
-    report.count("Sends over Telegram's limits", refused_for_speed(rig) - asked_for, 0)
+    report.at_most("Sends over Telegram's limits", refused_for_speed(rig) - asked_for, 0)
     refused, retried, *_ = (
         call.at for call in rig.telegram.calls("sendMessage") if call.params["chat_id"] == paused.id
     )

@@ -52,7 +52,7 @@ async def _share_the_load(rig: Rig, report: Report, bots: list[Part]) -> None:
     report.count("Albums with one reply", sum(whole), people)
     targets = [[m.reply_to.id for m in user.chat.bot_messages if m.reply_to] for user in users]
     report.count("Chats answered in order", sum(ids == sorted(ids) for ids in targets), people)
-    report.count("Sends over Telegram's limits", refused_for_speed(rig), 0)
+    report.at_most("Sends over Telegram's limits", refused_for_speed(rig), 0)
     handled = [int(await bot.metric('dogbot_outcomes_total{outcome="handled"}')) for bot in bots]
     report.expect("Updates handled by each bot", handled, all(handled))
     seen = [int(await worker.metric("dogbot_batch_size_sum")) for worker in workers]

@@ -59,7 +59,7 @@ class Report:
         self.expect(name, value, value == expected)
 
     def at_most(self, name: str, value: float, limit: float) -> None:
-        """For times and memory, which a quick drill on a busy machine cannot judge."""
+        """For timing and memory, which a quick drill on a busy machine cannot judge."""
         self.expect(name, round(value, 2), self.quick or value <= limit)
 
 
