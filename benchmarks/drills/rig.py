@@ -204,7 +204,7 @@ class Rig:
         users = [self.telegram.user() for _ in range(people)]
         return [users[number % people].send(self.photo()) for number in range(photos)]
 
-    async def unanswered(self, sent: Sequence[Message], quiet: float = 120) -> int:
+    async def unanswered(self, sent: Sequence[Message], quiet: float = PATIENCE) -> int:
         """Waits for a reply to each message, for as long as some keep coming."""
         waiting, progress = list(sent), time.monotonic()
         while waiting and time.monotonic() - progress < quiet:
