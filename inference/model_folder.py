@@ -97,10 +97,12 @@ def write_model(folder: Path, manifest: Manifest, tensors: Tensors) -> None:
     weights = safetensors.save({k: np.array(v, order="C") for k, v in tensors.items()})
     manifest = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (
-        (TENSORS, weights),
-        (MANIFEST, manifest.model_dump_json(indent=1).encode()),
-    ):
-        partial = folder / f"{name}.partial"
-        partial.write_bytes(content)
-        partial.replace(folder / name)
+    write_whole(folder / TENSORS, weights)
+    write_whole(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """An interruption leaves the old file or the new one."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)

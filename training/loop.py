@@ -19,7 +19,7 @@ from training.batches import Batches
 from training.photo_sets import PhotoSet
 from training.progress import track
 from training.recipes import Recipe
-from training.record import Epoch, write_whole
+from training.record import Epoch
 
 Trunk = Callable[[Pixels], Tensor]
 """From a batch of pixels to the input of the trained layers."""

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from core.errors import SetupError
+from inference.model_folder import write_whole
 from training.photo_sets import Photo, PhotoSet
 
 RECORD = "training.json"
@@ -69,10 +70,3 @@ def read_record(folder: Path) -> Record | None:
         raise SetupError(
             f"{folder / RECORD} is damaged or from a newer dogbot. Upgrade, or delete it."
         ) from error
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """An interruption leaves the old file or the new one."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)

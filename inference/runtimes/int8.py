@@ -69,7 +69,8 @@ class Int8Layer(nn.Module):
         levels = torch.fake_quantize_per_tensor_affine(levels, 1.0, 0, 0, 255)
         weight = self.weight.float() * self.weight_step
         if self.geometry:
-            return functional.conv2d(levels, weight, self.bias, *self.geometry)
+            stride, padding = self.geometry
+            return functional.conv2d(levels, weight, self.bias, stride, padding)
         # OpenVINO's 8-bit convolutions are twice as quick as its matrix products on AVX2.
         column = levels.reshape(1, -1, 1, weight.shape[1]).permute(0, 3, 1, 2)
         outputs = functional.conv2d(column, weight[..., None, None], self.bias)

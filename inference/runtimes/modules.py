@@ -1,7 +1,5 @@
 """Each backbone as a plain torch module from a batch of pixels to one tensor."""
 
-from typing import Any
-
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -50,7 +48,7 @@ class Detections(nn.Module):
         return torch.cat([found.pred_boxes, found.logits.softmax(-1)], dim=-1)
 
 
-def pretrained(kind: str, name: str, settings: Settings) -> Any:
+def pretrained(kind: str, name: str, settings: Settings) -> nn.Module:
     """The transformers class `kind` with the weights of `name`."""
     import transformers
 
@@ -59,7 +57,8 @@ def pretrained(kind: str, name: str, settings: Settings) -> Any:
     transformers.logging.disable_progress_bar()
     fetch(name, settings, "config.json")
     folder = fetch(name, settings).parent
-    return getattr(transformers, kind).from_pretrained(folder, use_safetensors=True).eval()
+    module: nn.Module = getattr(transformers, kind).from_pretrained(folder, use_safetensors=True)
+    return module.eval()
 
 
 def _densenet(settings: Settings) -> nn.Module:

@@ -1,15 +1,21 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
+from core.settings import Settings
 from inference.heads import Linear, unit
+from inference.loading import load_recognizer
 from inference.model_folder import Label
+from training import heads
 from training.heads import calibration
 from training.heads.breed_head import Discriminant, fit_breeds
 from training.heads.features import cached
 from training.heads.lookalikes import fit_lookalike
+from training.photo_sets import read_photo_set
 
 
 def normal(chance, *shape):
@@ -107,3 +113,24 @@ def test_features_are_computed_once(settings):
 
     assert (rows("ab"), rows("cba")) == ([97, 98], [99, 98, 97])
     assert asked == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("recipe", ["densenet", "default"])
+def test_a_few_photos_of_a_shelters_own_dogs_make_a_model(recipe, shared, tmp_path):
+    sources = {"Pug": "pug", "dalmatian": "dalmatian", "Shelter mutt": "komondor"}
+    unseen = []
+    for name, breed in sources.items():
+        first, *rest = sorted((shared / "photos/train/breeds" / breed).iterdir())[:8]
+        unseen.append(first.read_bytes())
+        (tmp_path / "dogs" / name).mkdir(parents=True)
+        for photo in rest:
+            shutil.copy(photo, tmp_path / "dogs" / name)
+    settings = Settings(_env_file=None, model=str(tmp_path / "model"))
+    photos = read_photo_set(tmp_path / "dogs", settings)
+    heads.train(photos, tmp_path / "model", settings, recipe=recipe, seed=0)
+
+    person = (shared / "formats/hopper.webp").read_bytes()
+    *dogs, human = load_recognizer(settings, warm=False).identify([*unseen, person])
+    assert [dog.breeds[0].name for dog in dogs] == ["Pug", "Dalmatian", "Shelter Mutt"]
+    assert human.kind == "human"
+    assert len(human.breeds) == 5

@@ -59,7 +59,8 @@ def photo_weights(answers: Floats, prior: Floats) -> Floats:
     """Makes the training photos count as the photos that we expect would."""
     shares = answers / answers.sum(1, keepdims=True)
     weights: Floats = shares @ (np.exp(prior) / shares.sum(0).clip(1))
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 def calibrated(
