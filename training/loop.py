@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from core.errors import SetupError
 from inference.backbones import Pixels
+from inference.model_folder import write_whole
 from inference.networks import Classifier
 from training.batches import Batches
 from training.photo_sets import PhotoSet

@@ -11,11 +11,11 @@ from inference.backbones import Floats
 from inference.heads import Linear, softmax
 from inference.model_folder import Label
 
-WELL_KNOWN_RANK = 50
+WELL_KNOWN_RANK = 100
+# Common, but not registered by the American Kennel Club, so they have no rank.
+UNRANKED_BUT_COMMON = {"american-pit-bull-terrier", "american-bulldog"}
 # The logarithm of how much more often than a rare breed we expect to see one of these.
-WELL_KNOWN, REGISTERED = 2.4, 1.4
-# SigLIP tells rare breeds apart far better than DenseNet, so it is pushed less.
-SECOND_OPINION_PRIOR = 0.6
+WELL_KNOWN, REGISTERED = 2.4, 1.2
 # A sure answer is right 97% of the time, but 2.5% of the labels disagree even with the surest.
 SURE_ACCURACY = 0.97 - 0.025
 NEVER = 1.01
@@ -29,7 +29,7 @@ def popularity(labels: Sequence[Label]) -> Floats:
         if breed is None:  # whoever adds a breed expects to see it
             return WELL_KNOWN
         rank = breed.us_popularity_rank
-        if breed.lookalike or (rank and rank <= WELL_KNOWN_RANK):
+        if breed.lookalike or breed.id in UNRANKED_BUT_COMMON or (rank and rank <= WELL_KNOWN_RANK):
             return WELL_KNOWN
         return REGISTERED if rank else 0
 
@@ -64,11 +64,10 @@ def photo_weights(answers: Floats, prior: Floats) -> Floats:
 
 
 def calibrated(
-    head: Linear, held_out: Floats, answers: Floats, prior: Floats, push: float = 1
+    head: Linear, held_out: Floats, answers: Floats, prior: Floats
 ) -> tuple[Linear, Trial]:
     """With the prior added, at the temperature where confidence best predicts being right."""
     weights = photo_weights(answers, prior)
-    prior = np.float32(push) * prior
     scores = held_out + prior
 
     def loss(sharpness: float) -> float:

@@ -113,7 +113,7 @@ class Fitter:
             pupil.head, pupil.held_out[rows], answers, prior
         )
         second, second_trial = calibration.calibrated(
-            teacher.head, teacher.held_out, answers, prior, calibration.SECOND_OPINION_PRIOR
+            teacher.head, teacher.held_out, answers, prior
         )
         settled = calibration.settled_from(first_trial, second_trial, weights)
         sure = calibration.sure_from(first_trial.escalated(second_trial, settled), weights)
