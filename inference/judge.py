@@ -49,6 +49,13 @@ class Opinion:
         return next(plain, None) if self.kind is Kind.OTHER else None
 
 
+def _unless_plainly_no_dog(opinion: Opinion) -> Opinion:
+    """The kind head has seen no plush dogs, but SigLIP's text scores know them."""
+    if opinion.kind is not Kind.DOG or max(opinion.hints.values()) < PLAINLY:
+        return opinion
+    return replace(opinion, kinds={kind: float(kind is Kind.OTHER) for kind in Kind})
+
+
 @dataclass
 class Look:
     image: Image.Image
@@ -127,7 +134,7 @@ class Judge:
         embeddings = self.run(SECOND_OPINION, [look.image for look in unsure])
         opinions = self._second(second_inputs(first, embeddings, self._second.hints))
         for look, opinion in zip(unsure, opinions, strict=True):
-            look.opinion, look.reconsidered = opinion, True
+            look.opinion, look.reconsidered = _unless_plainly_no_dog(opinion), True
 
     def _is_unsure(self, opinion: Opinion) -> bool:
         if opinion.kinds[opinion.kind] < SETTLED_KIND:

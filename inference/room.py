@@ -14,7 +14,7 @@ from inference.checkpoints import is_at_hand
 
 GB = 10**9
 # Each checkpoint with its compiled graphs, and the memory that a first start peaks at.
-DISK = {FIRST_PASS.name: 0.05 * GB, SECOND_OPINION.name: 1.8 * GB, DETECTOR.name: 0.25 * GB}
+DISK = {FIRST_PASS.name: 0.06 * GB, SECOND_OPINION.name: 2.05 * GB, DETECTOR.name: 0.27 * GB}
 MEMORY_WITH_SECOND_OPINION = 3 * GB
 SMALLER = "or set DOGBOT_MODEL=densenet, which needs far less"
 

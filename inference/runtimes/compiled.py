@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,7 @@ def _convert(backbone: Backbone, settings: Settings, paths: list[Path]) -> None:
         [sys.executable, "-P", "-m", "inference.runtimes.convert", backbone.role, *paths],
         input=settings.model_dump_json(include={"backbones_dir", "cache_dir"}),
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else "killed"
@@ -75,6 +76,15 @@ def _convert(backbone: Backbone, settings: Settings, paths: list[Path]) -> None:
             f"Could not compile {backbone.name} ({cause}). Check the free memory and disk "
             "space, or set DOGBOT_PRECISION=full to run it uncompiled."
         )
+
+
+@cache
+def _prime_bindings() -> None:
+    """OpenVINO's bindings fill tables on their first inference, and deadlock if two threads do."""
+    ops = openvino.opset13
+    pixels = ops.parameter([1], np.uint8)
+    trivial = openvino.Model([ops.convert(pixels, np.float32)], [pixels])
+    openvino.Core().compile_model(trivial, "CPU").create_infer_request().infer([np.ones(1, "u1")])
 
 
 class _Streams:
@@ -114,6 +124,7 @@ class _Streams:
 class CompiledRuntime:
     def __init__(self, backbone: Backbone, settings: Settings) -> None:
         graph = converted(backbone, settings)
+        _prime_bindings()
         self._lone = self._several = _Streams(graph, max(1, cores.COUNT // CORES_FOR_A_PICTURE))
         # DenseNet's layers are too small to share out well, so in a batch each gets fewer cores.
         if backbone is FIRST_PASS and (count := min(cores.COUNT, MOST_STREAMS)) > self._lone.count:

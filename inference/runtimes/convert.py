@@ -33,4 +33,4 @@ def convert(
 
 if __name__ == "__main__":
     role, *paths = sys.argv[1:]
-    convert(BY_ROLE[role], Settings.model_validate_json(sys.stdin.read()), *map(Path, paths))
+    convert(BY_ROLE[role], Settings.model_validate_json(sys.stdin.buffer.read()), *map(Path, paths))

@@ -107,9 +107,9 @@ def test_a_tall_screenshot_gives_its_photos_answer(model, photo_of, background):
 
 
 def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
-    row = Image.new("RGB", (1200, 400))
+    row = Image.new("RGB", (1200, 600))
     for place, word in enumerate(["lfw", "pug", "dalmatian"]):
-        row.paste(ImageOps.fit(photo_of(word), (400, 400)), (400 * place, 0))
+        row.paste(ImageOps.fit(photo_of(word), (400, 600)), (400 * place, 0))
     verdict = ask(default, row)
     assert [subject.kind for subject in verdict.subjects] == [Kind.DOG, Kind.DOG, Kind.HUMAN]
     by_place = {int((s.box[0] + s.box[2]) * 1.5): s.breeds[0].id for s in verdict.subjects}

@@ -27,7 +27,7 @@ def test_a_missing_folder_names_the_choices(on_cpu):
 
 def test_a_newer_format_is_refused(copy):
     folder, settings = copy
-    manifest = json.loads((folder / MANIFEST).read_text())
+    manifest = json.loads((folder / MANIFEST).read_bytes())
     (folder / MANIFEST).write_text(json.dumps(manifest | {"format": 2}))
     with pytest.raises(SetupError, match="newer dogbot"):
         load_recognizer(settings)
@@ -35,7 +35,7 @@ def test_a_newer_format_is_refused(copy):
 
 def test_a_breed_taken_out_of_the_manifest_is_refused(copy):
     folder, settings = copy
-    manifest = json.loads((folder / MANIFEST).read_text())
+    manifest = json.loads((folder / MANIFEST).read_bytes())
     (folder / MANIFEST).write_text(json.dumps(manifest | {"breeds": manifest["breeds"][1:]}))
     with pytest.raises(SetupError, match="424 breeds"):
         load_recognizer(settings)
