@@ -7,12 +7,13 @@ import numpy as np
 
 from core.verdict import MAX_SUBJECTS, Box
 from inference.backbones import Floats
-from inference.boxes import area, overlap
+from inference.boxes import area, overlap, shared_area
 
 # COCO's class numbers. DETR often takes an odd dog for a cat, a sheep, a bear or a teddy bear.
 PERSON, DOG, DOG_LIKE = 1, 18, [17, 18, 20, 23, 88]
 
 SAME_SUBJECT = 0.55
+DOUBTFUL = 0.7
 # A subject smaller than this share of the largest of its sort is a bystander.
 FOREGROUND_DOG, FOREGROUND_PERSON = 0.12, 0.3
 SMALLEST_PERSON = 0.03
@@ -38,13 +39,19 @@ def foreground(detections: Sequence[Detection], share: float) -> list[Detection]
     return [d for d in ordered if area(d.box) >= share * area(ordered[0].box)][:MAX_SUBJECTS]
 
 
+def _repeats(new: Detection, surer: Detection) -> bool:
+    """A doubtful box around or inside a surer one is a group of dogs, or a part of one."""
+    nested = shared_area(new.box, surer.box) > min(area(new.box), area(surer.box)) / 2
+    return overlap(new.box, surer.box) >= SAME_SUBJECT or (nested and new.confidence < DOUBTFUL)
+
+
 def _distinct(boxes: Floats, confidences: Floats) -> list[Detection]:
     kept: list[Detection] = []
     for row in np.argsort(-confidences):
         left, top, right, bottom = boxes[row].tolist()
-        box = (left, top, right, bottom)
-        if area(box) > 0 and all(overlap(box, other.box) < SAME_SUBJECT for other in kept):
-            kept.append(Detection(box, float(confidences[row])))
+        new = Detection((left, top, right, bottom), float(confidences[row]))
+        if area(new.box) > 0 and not any(_repeats(new, surer) for surer in kept):
+            kept.append(new)
     return kept
 
 
