@@ -20,7 +20,7 @@ from core.jobs import Job, JobQueue, JobState
 from core.redis import connect
 from core.settings import load_settings
 from inference import cores
-from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION
+from inference.backbones import DETR, SIGLIP_SMALL, DENSENET, SIGLIP
 from inference.loading import load_recognizer
 from inference.runtimes import load_runtime
 
@@ -30,7 +30,7 @@ OURS = ("default", "densenet")
 # The slow pipelines get this share of the photos.
 SLOW_SHARE = 5
 # Multiply-adds for one picture, in billions, counted from each network's layers.
-GIGA_MULTIPLY_ADDS = {FIRST_PASS: 2.83, SECOND_OPINION: 17.7, FACE: 5.6, DETECTOR: 24.0}
+GIGA_MULTIPLY_ADDS = {DENSENET: 2.83, SIGLIP: 17.7, SIGLIP_SMALL: 5.6, DETR: 24.0}
 
 
 def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[float]:

@@ -1,6 +1,6 @@
-"""The pretrained networks, by role, and how a picture is cut to fit each."""
+"""The pretrained networks, and how a picture is cut to fit each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,22 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Backbone:
-    role: str
+    network: str
     name: str
+    """Of its checkpoint on Hugging Face."""
     side: int
     cropping: float
     """How a picture is made square: 0 squeezes it, 1 crops its long side."""
+
+    @property
+    def id(self) -> str:
+        """Model folders store this, so what it stands for must never change."""
+        return f"{self.network}-{self.side}"
+
+    @property
+    def is_light(self) -> bool:
+        """Whether its layers are too small to share out well among cores."""
+        return self.network in ("densenet", "mobilenet")
 
     def pixels(self, image: Image.Image) -> Pixels:
         width, height = image.size
@@ -27,11 +38,13 @@ class Backbone:
         return np.asarray(image.resize((self.side, self.side), Image.Resampling.BICUBIC, box))
 
 
-# DenseNet was trained on crops, but a full crop beheads a standing dog: go half way.
-FIRST_PASS = Backbone("first_pass", "timm/densenet121.ra_in1k", side=224, cropping=0.5)
-SECOND_OPINION = Backbone("second_opinion", "google/siglip2-base-patch16-224", side=224, cropping=0)
+# These two were trained on crops, but a full crop beheads a standing dog: go half way.
+DENSENET = Backbone("densenet", "timm/densenet121.ra_in1k", side=224, cropping=0.5)
+MOBILENET = Backbone("mobilenet", "timm/mobilenetv3_large_100.ra_in1k", side=224, cropping=0.5)
+DENSENET_SMALL = replace(DENSENET, side=160)
+SIGLIP = Backbone("siglip", "google/siglip2-base-patch16-224", side=224, cropping=0)
 # A look-alike needs no fine detail, and a third of the patches takes a third of the time.
-FACE = Backbone("face", SECOND_OPINION.name, side=128, cropping=0.5)
-DETECTOR = Backbone("detector", "facebook/detr-resnet-50", side=512, cropping=0)
+SIGLIP_SMALL = replace(SIGLIP, side=128, cropping=0.5)
+DETR = Backbone("detr", "facebook/detr-resnet-50", side=512, cropping=0)
 
-BY_ROLE = {backbone.role: backbone for backbone in (FIRST_PASS, SECOND_OPINION, FACE, DETECTOR)}
+BY_ID = {b.id: b for b in (DENSENET, DENSENET_SMALL, MOBILENET, SIGLIP, SIGLIP_SMALL, DETR)}

@@ -33,6 +33,13 @@ def within(outer: Box, inner: Box) -> Box:
     )
 
 
+def around(box: Box, least_side: float) -> Box:
+    """A window about the box, twice as large or more, moved to lie inside the picture."""
+    side = min(1, max(least_side, 2 * (box[2] - box[0]), 2 * (box[3] - box[1])))
+    left, top = (min(max(0, (box[i] + box[i + 2] - side) / 2), 1 - side) for i in (0, 1))
+    return left, top, left + side, top + side
+
+
 def crop(image: Image.Image, box: Box, zoom_out: float = 1.0) -> Image.Image:
     """The box, grown about its centre, kept inside the image and at least a pixel large."""
 

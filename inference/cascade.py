@@ -6,18 +6,14 @@ from functools import partial
 from core.errors import ImageFault
 from core.verdict import Guess, Kind, Subject, Verdict
 from inference import cores
-from inference.backbones import FACE, FIRST_PASS
 from inference.boxes import within
 from inference.faces import head
 from inference.judge import Judge, Look
 from inference.lookalike import LookAlike
 from inference.model_folder import ModelFolder
-from inference.pictures import Picture, open_picture
-from inference.ranking import best_guesses
+from inference.pictures import PORTRAIT_SIDE, Picture, open_picture
+from inference.ranking import UNCALIBRATED_SURE, best_guesses
 from inference.scenes import Sighting, find_subjects, whole_subject
-
-# For a classic recipe's network, whose probabilities nobody calibrated.
-UNCALIBRATED_SURE = 0.9
 
 
 class Cascade:
@@ -28,11 +24,9 @@ class Cascade:
         self._labels = model.manifest.breeds
         self._sure_from = float(model.tensors.get("breed.sure_from", UNCALIBRATED_SURE))
         network = model.manifest.network
-        self._side = max(FIRST_PASS.side, network.preprocessing.resize if network else 0)
-        self._has_face_model = bool(model.part("face_lookalike"))
-        self._lookalike = LookAlike(
-            model, "face_lookalike" if self._has_face_model else "lookalike"
-        )
+        self._side = max(PORTRAIT_SIDE, network.preprocessing.resize if network else 0)
+        self._lookalike = LookAlike(model)
+        self._first_pass = model.stages["first"]
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         opened = cores.spread(partial(open_picture, side=self._side), photos)
@@ -80,9 +74,9 @@ class Cascade:
         if not people:
             return []
         heads = cores.spread(lambda p: p.look.image if p.framed else head(p.look.image), people)
-        if self._has_face_model:
-            features = list(self._judge.run(FACE, heads))
-        else:  # a close-up has been through DenseNet already
+        if self._lookalike.backbone is not self._first_pass:
+            features = list(self._judge.run(self._lookalike.backbone, heads))
+        else:  # a close-up has been through that backbone already
             pairs = list(zip(people, heads, strict=True))
             fresh = iter(self._judge.glance([h for p, h in pairs if h is not p.look.image]))
             features = [(p.look if h is p.look.image else next(fresh)).features for p, h in pairs]

@@ -19,20 +19,19 @@ from core.errors import BadImageError, ImageFault
 from core.images import decode
 from core.settings import Settings
 from core.verdict import WHOLE_PHOTO, Box, Guess, Kind, Subject, Verdict
-from inference.backbones import FIRST_PASS, Pixels
+from inference.backbones import Pixels
 from inference.checkpoints import fetch, verify
 from inference.faces import portrait
+from inference.heads import IMAGENET_DOGS
 from inference.lookalike import LookAlike
 from inference.model_folder import SHIPPED, Preprocessing, read_model
 from inference.networks import centre_crop, pretrained_densenet, torch_device
-from inference.ranking import best_guesses
+from inference.ranking import UNCALIBRATED_SURE, best_guesses
 from inference.runtimes.modules import IMAGENET_MEAN, IMAGENET_STD
 
-IMAGENET_DOGS = range(151, 269)
 IMAGENET = Preprocessing(resize=256, crop=224, mean=IMAGENET_MEAN, std=IMAGENET_STD)
 # Large enough that a photo from Telegram is decoded whole, as a plain program would do it.
 DECODED_SIDE = 800
-SURE_FROM = 0.9
 
 
 def _vgg16(settings: Settings) -> nn.Module:
@@ -110,10 +109,10 @@ class ClassicRecognizer:
             return error.fault
         if self.sees_dog(image):
             breeds = self._breeds(image, top)
-            sure = breeds[0].probability >= SURE_FROM
+            sure = breeds[0].probability >= UNCALIBRATED_SURE
             subject = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=sure, breeds=breeds)
         elif face := self.find_face(image):
-            features = self._features(FIRST_PASS.pixels(portrait(image, face)))
+            features = self._features(self._lookalike.backbone.pixels(portrait(image, face)))
             breeds = self._lookalike.guesses(features.numpy(force=True), top)
             subject = Subject(kind=Kind.HUMAN, box=face, sure=False, breeds=breeds)
         else:

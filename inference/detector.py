@@ -17,6 +17,7 @@ DOUBTFUL = 0.7
 # A subject smaller than this share of the largest of its sort is a bystander.
 FOREGROUND_DOG, FOREGROUND_PERSON = 0.12, 0.3
 SMALLEST_PERSON = 0.03
+HUNCHES, LARGEST_HUNCH = 4, 0.25
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,21 @@ def _distinct(boxes: Floats, confidences: Floats) -> list[Detection]:
     return kept
 
 
+def _boxes(queries: Floats) -> Floats:
+    centres, sizes = queries[:, :2], queries[:, 2:4]
+    boxes: Floats = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
+    return boxes
+
+
+def hunches(queries: Floats) -> list[Detection]:
+    """The small places likeliest to hold a dog. DETR often boxes one that it cannot name."""
+    small = queries[queries[:, 2:4].max(1) <= LARGEST_HUNCH]
+    likeliest = small[np.argsort(-small[:, 4 + DOG])[:HUNCHES]]
+    return _distinct(_boxes(likeliest), likeliest[:, 4 + DOG])
+
+
 def read_scene(queries: Floats) -> Scene:
-    centres, sizes, classes = queries[:, :2], queries[:, 2:4], queries[:, 4:]
-    boxes = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
+    boxes, sizes, classes = _boxes(queries), queries[:, 2:4], queries[:, 4:]
     animal = (classes[:, DOG] >= 0.15) | (classes[:, DOG_LIKE].sum(1) >= 0.7)
     person = (classes[:, PERSON] >= 0.85) & (sizes.prod(1) >= SMALLEST_PERSON)
     return Scene(

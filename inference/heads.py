@@ -7,7 +7,7 @@ from safetensors import safe_open
 
 from core.settings import Settings
 from core.verdict import NotADog
-from inference.backbones import FIRST_PASS, Floats
+from inference.backbones import SIGLIP, Backbone, Floats
 from inference.checkpoints import fetch
 from inference.model_folder import Tensors
 
@@ -16,11 +16,12 @@ DOG_ROW, HUMAN_ROW, OTHER_ROWS = 0, 1, slice(2, None)
 
 # Every set of hints starts with these groups.
 NAMED_HINTS = (NotADog.CAT, NotADog.WOLF_OR_FOX, NotADog.TOY)
+IMAGENET_DOGS = range(151, 269)
 IMAGENET_GROUPS = (
     range(281, 286),
     (269, 270, 271, 272, 274, 275, 277, 278, 279, 280),
     (850, 865),  # teddy bear, toyshop
-    range(151, 269),  # dogs
+    IMAGENET_DOGS,
     (273,),  # the dingo, which is as much dog as wolf
     (*range(151), 276, *range(286, 398)),  # other animals
     (*range(398, 850), *range(851, 865), *range(866, 1000)),  # things
@@ -32,6 +33,13 @@ def softmax(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(-1, keepdims=True))
     shares: Floats = odds / odds.sum(-1, keepdims=True)
     return shares
+
+
+def scene_odds(scores: Floats) -> Floats:
+    """The first half of a scene head's rows are sorts of scene, and the rest sorts of portrait."""
+    scenes, portraits = (np.logaddexp.reduce(half, 1) for half in np.hsplit(scores, 2))
+    log_odds: Floats = scenes - portraits
+    return log_odds
 
 
 def unit(vectors: Floats) -> Floats:
@@ -87,20 +95,18 @@ class Hints:
         return hints
 
 
-def imagenet_hints(settings: Settings) -> Hints:
-    with safe_open(fetch(FIRST_PASS.name, settings), "numpy") as file:
+def imagenet_hints(backbone: Backbone, settings: Settings) -> Hints:
+    with safe_open(fetch(backbone.name, settings), "numpy") as file:
         classifier = Linear(*(file.get_tensor(f"classifier.{n}") for n in ("weight", "bias")))
     groups = [np.isin(np.arange(1000), list(group)) for group in IMAGENET_GROUPS]
     return Hints(classifier, np.array(groups, np.float32))
 
 
-def first_inputs(features: Floats, hints: Hints) -> Floats:
-    """DenseNet's features, its ImageNet scores for each canid, and its hints."""
+def head_inputs(backbone: Backbone, features: Floats, hints: Hints) -> Floats:
+    """A backbone's features, an ImageNet network's score for each canid, and last the hints."""
+    if backbone is SIGLIP:
+        return np.hstack([unit(features), hints.of(hints.classifier(unit(features)))])
     scores = hints.classifier(features)
     canids = scores[:, IMAGENET_CANIDS]
     evened = np.sqrt(features.clip(0))  # they have long tails
     return np.hstack([unit(evened), unit(canids - canids.mean(1)[:, None]), hints.of(scores)])
-
-
-def second_inputs(first: Floats, embeddings: Floats, hints: Hints) -> Floats:
-    return np.hstack([first, unit(embeddings), hints.of(hints.classifier(unit(embeddings)))])

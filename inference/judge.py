@@ -9,7 +9,7 @@ from PIL import Image
 from core.settings import Settings
 from core.verdict import Kind, NotADog
 from inference import cores
-from inference.backbones import FIRST_PASS, SECOND_OPINION, Backbone, Floats
+from inference.backbones import SIGLIP, Backbone, Floats
 from inference.heads import (
     DOG_ROW,
     HUMAN_ROW,
@@ -17,12 +17,12 @@ from inference.heads import (
     OTHER_ROWS,
     Hints,
     Linear,
-    first_inputs,
+    head_inputs,
     imagenet_hints,
-    second_inputs,
+    scene_odds,
     softmax,
 )
-from inference.model_folder import ModelFolder
+from inference.model_folder import ModelFolder, Stage
 from inference.runtimes import Runtime
 
 SETTLED_KIND = 0.98
@@ -60,6 +60,7 @@ def _unless_plainly_no_dog(opinion: Opinion) -> Opinion:
 class Look:
     image: Image.Image
     features: Floats
+    inputs: Floats
     opinion: Opinion
     reconsidered: bool = False
 
@@ -67,27 +68,33 @@ class Look:
 class Heads:
     """The heads that share one input. A model may lack the scene head or the breed head."""
 
-    def __init__(self, model: ModelFolder, prefix: str, hints: Hints) -> None:
-        self.hints = hints
+    def __init__(self, model: ModelFolder, stage: Stage, settings: Settings) -> None:
+        self.backbone = model.stages[stage]
+        prefix = "" if stage == "first" else f"{stage}_"
+        texts = model.part(f"{prefix}hints")
+        self._hints = Hints.read(texts) if texts else imagenet_hints(self.backbone, settings)
         self._kind = Linear.read(model.part(f"{prefix}kind"))
         self._scene, self._breed = (
             Linear.read(part) if (part := model.part(prefix + name)) else None
             for name in ("scene", "breed")
         )
 
+    def inputs(self, features: Floats) -> Floats:
+        return head_inputs(self.backbone, features, self._hints)
+
     def __call__(self, inputs: Floats) -> list[Opinion]:
         nothing = np.zeros((len(inputs), 1), np.float32)
         sorts = softmax(self._kind(inputs))
         kinds = np.stack([sorts[:, DOG_ROW], sorts[:, HUMAN_ROW], sorts[:, OTHER_ROWS].sum(1)], 1)
-        hints = self.hints.named(inputs)
+        hints = self._hints.named(inputs)
         breeds = softmax(self._breed(inputs)) if self._breed else nothing
-        scenes = self._scene(inputs) if self._scene else nothing
+        scenes = scene_odds(self._scene(inputs)) if self._scene else nothing[:, 0]
         return [
             Opinion(
                 kinds=dict(zip(Kind, kinds[row].tolist(), strict=True)),
                 hints=dict(zip(NAMED_HINTS, hints[row].tolist(), strict=True)),
                 breeds=breeds[row],
-                is_scene=bool(scenes[row, 0] > 0),
+                is_scene=bool(scenes[row] > 0),
             )
             for row in range(len(inputs))
         ]
@@ -103,10 +110,9 @@ class Judge:
     ) -> None:
         self._runtimes = runtimes
         self._network = network
-        self._first = Heads(model, "", imagenet_hints(settings))
-        if SECOND_OPINION in runtimes:
-            self._second = Heads(model, "second_", Hints.read(model.part("second_hints")))
-            self._settled_breed = float(model.tensors["breed.settled_from"])
+        self._first = Heads(model, "first", settings)
+        self._second = Heads(model, "second", settings) if "second" in model.stages else None
+        self._settled_breed = float(model.tensors.get("breed.settled_from", 0))
 
     def run(self, backbone: Backbone, images: Sequence[Image.Image]) -> Floats:
         return self._runtimes[backbone](cores.spread(backbone.pixels, images))
@@ -114,9 +120,11 @@ class Judge:
     def glance(self, images: Sequence[Image.Image]) -> list[Look]:
         if not images:
             return []
-        features = self.run(FIRST_PASS, images)
-        opinions = self._first(first_inputs(features, self._first.hints))
-        looks = [Look(*parts) for parts in zip(images, features, opinions, strict=True)]
+        features = self.run(self._first.backbone, images)
+        inputs = self._first.inputs(features)
+        looks = [
+            Look(*row) for row in zip(images, features, inputs, self._first(inputs), strict=True)
+        ]
         dogs = [look for look in looks if look.opinion.kind is Kind.DOG]
         if self._network and dogs:
             for dog, scores in zip(dogs, self._network([dog.image for dog in dogs]), strict=True):
@@ -125,16 +133,16 @@ class Judge:
 
     def reconsider(self, looks: Sequence[Look]) -> None:
         """Revises, in place and at most once, the looks that leave doubt."""
-        if SECOND_OPINION not in self._runtimes:
-            return
         unsure = [x for x in looks if not x.reconsidered and self._is_unsure(x.opinion)]
-        if not unsure:
+        if not self._second or not unsure:
             return
-        first = first_inputs(np.stack([look.features for look in unsure]), self._first.hints)
-        embeddings = self.run(SECOND_OPINION, [look.image for look in unsure])
-        opinions = self._second(second_inputs(first, embeddings, self._second.hints))
+        features = self.run(self._second.backbone, [look.image for look in unsure])
+        first = np.stack([look.inputs for look in unsure])
+        opinions = self._second(np.hstack([first, self._second.inputs(features)]))
+        if self._second.backbone is SIGLIP:
+            opinions = [_unless_plainly_no_dog(opinion) for opinion in opinions]
         for look, opinion in zip(unsure, opinions, strict=True):
-            look.opinion, look.reconsidered = _unless_plainly_no_dog(opinion), True
+            look.opinion, look.reconsidered = opinion, True
 
     def _is_unsure(self, opinion: Opinion) -> bool:
         if opinion.kinds[opinion.kind] < SETTLED_KIND:

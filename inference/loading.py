@@ -1,24 +1,23 @@
 """From `DOGBOT_MODEL` to a recognizer that is ready to answer."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from core.settings import Settings
 from inference import cores
-from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION, Backbone
+from inference.backbones import Backbone
 from inference.cascade import Cascade
 from inference.checkpoints import is_at_hand, verify
 from inference.judge import Judge
-from inference.model_folder import SHIPPED, ModelFolder, read_model
+from inference.model_folder import SHIPPED, ModelFolder, Stage, read_model
 from inference.recognizer import Recognizer
 from inference.room import check_room
 from inference.runtimes import Runtime, choose_engine, load_runtime
 
 SHIPPED_NAMES = ("default", "densenet", "classic")
-NEEDED_BY = {SECOND_OPINION: "second_kind", FACE: "face_lookalike", DETECTOR: "scene"}
+SPARE_PARTS: dict[str, Stage] = {"kind": "first", "lookalike": "face"}
 GPU_BATCH = 128
 # Enough to keep every core busy through the later stages, which only some photos reach.
 PHOTOS_PER_CORE = 4
@@ -34,7 +33,7 @@ def _completed(model: ModelFolder) -> ModelFolder:
     shipped = read_model(SHIPPED / "densenet")
     spares = {
         f"{part}.{name}": tensor
-        for part in ("kind", "lookalike")
+        for part in SPARE_PARTS
         for name, tensor in shipped.part(part).items()
         if not model.part(part)
     }
@@ -46,15 +45,17 @@ def _completed(model: ModelFolder) -> ModelFolder:
             "weights_sha256": model.manifest.weights_sha256 + shipped.manifest.weights_sha256,
         }
     )
-    return replace(model, manifest=manifest, tensors=model.tensors | spares)
+    stages = {stage: shipped.stages[stage] for stage in SPARE_PARTS.values()} | model.stages
+    return ModelFolder(manifest, model.tensors | spares, stages)
 
 
 def _warm_up(runtimes: dict[Backbone, Runtime]) -> None:
-    def run(backbone: Backbone, count: int) -> None:
-        runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)] * count)
+    def run(backbone: Backbone) -> None:
+        for count in (1, 2) if backbone.is_light else (1,):
+            runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)] * count)
 
     with ThreadPoolExecutor(cores.COUNT) as pool:
-        list(pool.map(run, [FIRST_PASS, *runtimes], [2, *[1] * len(runtimes)]))
+        list(pool.map(run, runtimes))
 
 
 def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
@@ -71,7 +72,7 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
     model = _completed(read_model(model_path(settings)))
     check_room(model.manifest.backbones, settings)
     verify(model.manifest.backbones, settings)
-    backbones = [FIRST_PASS, *(b for b, part in NEEDED_BY.items() if model.part(part))]
+    backbones = dict.fromkeys(model.stages.values())
     runtimes = {backbone: load_runtime(backbone, settings) for backbone in backbones}
     if warm:
         _warm_up(runtimes)

@@ -9,8 +9,9 @@ from inference.ranking import best_guesses
 
 
 class LookAlike:
-    def __init__(self, model: ModelFolder, part: str = "lookalike") -> None:
-        tensors = model.part(part)
+    def __init__(self, model: ModelFolder) -> None:
+        self.backbone = model.stages["face"]
+        tensors = model.part("lookalike")
         ids = tensors["breeds"].tobytes().decode().split()
         # The catalogue decides, whatever a model folder offers.
         allowed = [

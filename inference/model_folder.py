@@ -3,21 +3,33 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from core.errors import SetupError
+from inference.backbones import BY_ID, DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
 
 SHIPPED = Path(__file__).parent / "models"
 MANIFEST = "model.json"
 TENSORS = "weights.safetensors"
 
 Tensors = dict[str, NDArray[np.generic]]
+Stage = Literal["first", "second", "face", "detector"]
+
+# Format 1 named no stages: each head implied its own.
+FORMAT_1_STAGES: dict[str, tuple[Stage, Backbone]] = {
+    "kind": ("first", DENSENET),
+    "breed": ("first", DENSENET),
+    "second_kind": ("second", SIGLIP),
+    "lookalike": ("face", DENSENET),
+    "face_lookalike": ("face", SIGLIP_SMALL),
+    "scene": ("detector", DETR),
+}
 
 
 class Label(BaseModel, frozen=True):
@@ -41,12 +53,23 @@ class Network(BaseModel, frozen=True):
     preprocessing: Preprocessing
 
 
+def _known(backbone: str) -> str:
+    if backbone not in BY_ID:
+        raise ValueError(f"{backbone!r} is not one of {', '.join(BY_ID)}")
+    return backbone
+
+
 class Manifest(BaseModel, frozen=True):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     recipe: str
     breeds: tuple[Label, ...]
     backbones: dict[str, str] = {}
     """The SHA-256 of each pretrained checkpoint that the tensors were fitted to, by its name."""
+    # Left out when empty, so that a format 1 folder keeps its id.
+    stages: dict[Stage, Annotated[str, AfterValidator(_known)]] = Field(
+        default={}, exclude_if=lambda stages: not stages
+    )
+    """The id of the backbone that each stage runs."""
     network: Network | None = None
     weights_sha256: str = ""
 
@@ -55,6 +78,7 @@ class Manifest(BaseModel, frozen=True):
 class ModelFolder:
     manifest: Manifest
     tensors: Tensors
+    stages: dict[Stage, Backbone]
 
     @property
     def id(self) -> str:
@@ -90,7 +114,20 @@ def read_model(folder: Path) -> ModelFolder:
             f"{folder / MANIFEST} lists {len(manifest.breeds)} breeds, and the model was trained "
             f"on {len(tensors['breed.bias'])}. Undo the edit, or train it again."
         )
-    return ModelFolder(manifest, tensors)
+    if manifest.format == 1:
+        return _from_format_1(manifest, tensors)
+    return ModelFolder(manifest, tensors, {s: BY_ID[id_] for s, id_ in manifest.stages.items()})
+
+
+def _from_format_1(manifest: Manifest, tensors: Tensors) -> ModelFolder:
+    """Its `face_lookalike` is our `lookalike`, and its scene heads lack the row for portraits."""
+    stages = dict(stage for head, stage in FORMAT_1_STAGES.items() if f"{head}.bias" in tensors)
+    renamed = {name.removeprefix("face_"): tensor for name, tensor in tensors.items()}
+    for name in {"scene.weight", "scene.bias", "second_scene.weight", "second_scene.bias"} & {
+        *renamed
+    }:
+        renamed[name] = np.concatenate([renamed[name], np.zeros_like(renamed[name])])
+    return ModelFolder(manifest, renamed, stages)
 
 
 def write_model(folder: Path, manifest: Manifest, tensors: Tensors) -> None:

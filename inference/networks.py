@@ -11,7 +11,7 @@ from torch import nn
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.backbones import FIRST_PASS, Floats, Pixels
+from inference.backbones import DENSENET, Floats, Pixels
 from inference.checkpoints import verify
 from inference.model_folder import ModelFolder, Preprocessing, Tensors
 from inference.runtimes import choose_engine
@@ -76,12 +76,12 @@ def _four_blocks(breeds: int, _: Settings) -> Classifier:
 
 def pretrained_densenet(settings: Settings) -> nn.Module:
     """timm's DenseNet-121, from normalised images to pooled features."""
-    return build(FIRST_PASS, settings).get_submodule("1")
+    return build(DENSENET, settings).get_submodule("1")
 
 
 def _densenet_linear(breeds: int, settings: Settings) -> Classifier:
     head = _named(classifier=nn.Linear(DENSENET_FEATURES, breeds))
-    return Classifier(nn.Sequential(pretrained_densenet(settings)), head, (FIRST_PASS.name,))
+    return Classifier(nn.Sequential(pretrained_densenet(settings)), head, (DENSENET.name,))
 
 
 def _densenet_last_block(breeds: int, settings: Settings) -> Classifier:
@@ -93,7 +93,7 @@ def _densenet_last_block(breeds: int, settings: Settings) -> Classifier:
         pool=densenet.get_submodule("global_pool"),
         classifier=nn.Linear(DENSENET_FEATURES, breeds),
     )
-    return Classifier(nn.Sequential(*early), head.requires_grad_(True), (FIRST_PASS.name,))
+    return Classifier(nn.Sequential(*early), head.requires_grad_(True), (DENSENET.name,))
 
 
 ARCHITECTURES: dict[str, Callable[[int, Settings], Classifier]] = {

@@ -10,10 +10,11 @@ from core.verdict import WHOLE_PHOTO, Box
 from inference.boxes import crop
 from inference.screenshots import photo_area
 
+PORTRAIT_SIDE = 224
 DETAIL_SIDE = 600
 
 
-@dataclass
+@dataclass(frozen=True)
 class Picture:
     data: bytes
     area: Box
@@ -21,15 +22,16 @@ class Picture:
     image: Image.Image
 
     def detail(self) -> Image.Image:
-        return crop(decode(self.data, DETAIL_SIDE), self.area)
+        if self.area != WHOLE_PHOTO:  # cut from a detailed decoding already
+            return self.image
+        return decode(self.data, DETAIL_SIDE)
 
 
 def open_picture(data: bytes, side: int) -> Picture | ImageFault:
     try:
         image = decode(data, side)
-        picture = Picture(data, photo_area(image), image)
-        if picture.area != WHOLE_PHOTO:
-            picture.image = picture.detail()
+        if (area := photo_area(image)) != WHOLE_PHOTO:
+            image = crop(decode(data, DETAIL_SIDE), area)
     except BadImageError as error:
         return error.fault
-    return picture
+    return Picture(data, area, image)

@@ -9,6 +9,9 @@ from core.verdict import Guess
 from inference.backbones import Floats
 from inference.model_folder import Label
 
+# The bar for a classic recipe's network, whose probabilities nobody calibrated.
+UNCALIBRATED_SURE = 0.9
+
 
 def best_guesses(
     labels: Sequence[Label | Breed], probabilities: Floats, top: int

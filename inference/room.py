@@ -9,12 +9,17 @@ import psutil
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.backbones import DETECTOR, FIRST_PASS, SECOND_OPINION
+from inference.backbones import DENSENET, DETR, MOBILENET, SIGLIP
 from inference.checkpoints import is_at_hand
 
 GB = 10**9
 # Each checkpoint with its compiled graphs, and the memory that a first start peaks at.
-DISK = {FIRST_PASS.name: 0.06 * GB, SECOND_OPINION.name: 2.05 * GB, DETECTOR.name: 0.27 * GB}
+DISK = {
+    DENSENET.name: 0.1 * GB,
+    MOBILENET.name: 0.08 * GB,
+    SIGLIP.name: 2.05 * GB,
+    DETR.name: 0.27 * GB,
+}
 MEMORY_WITH_SECOND_OPINION = 3 * GB
 SMALLER = "or set DOGBOT_MODEL=densenet, which needs far less"
 
@@ -28,7 +33,7 @@ def _memory() -> int:
 
 def check_room(backbones: Collection[str], settings: Settings) -> None:
     missing = [name for name in backbones if not is_at_hand(name, settings)]
-    if SECOND_OPINION.name not in missing:
+    if SIGLIP.name not in missing:
         return
     if (memory := _memory()) < MEMORY_WITH_SECOND_OPINION:
         raise SetupError(

@@ -2,15 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO, Box, Kind
 from inference import cores
-from inference.backbones import DETECTOR
-from inference.boxes import area, crop
-from inference.detector import FOREGROUND_DOG, Detection, foreground, read_scene
+from inference.backbones import DETR, Floats
+from inference.boxes import area, around, crop, shared_area, within
+from inference.detector import (
+    DOUBTFUL,
+    FOREGROUND_DOG,
+    Detection,
+    Scene,
+    foreground,
+    hunches,
+    read_scene,
+)
 from inference.faces import head
 from inference.judge import Judge, Look
 
@@ -18,6 +26,9 @@ MARGIN = 1.2
 # A lone dog that fills this much is judged on the whole photo, as the heads were taught.
 FILLS_THE_PHOTO = 0.3
 PLAUSIBLE = 0.05
+# The detector's confidence from which a hunch gets a closer look, and the least share of each side
+# of the photo that such a look takes in.
+FAINT, CLOSER_LOOK = 0.03, 0.3
 
 
 @dataclass(frozen=True)
@@ -72,13 +83,32 @@ def _subjects(
     return everyone[:1] if everyone and not whole.opinion.not_a_dog else whole_subject(whole)
 
 
+def _read_closely(image: Image.Image, queries: Floats, judge: Judge) -> Scene:
+    """With no clear dog in sight, runs the detector again around the best hunch of a small one."""
+    scene = read_scene(queries)
+    if any(animal.confidence >= DOUBTFUL for animal in scene.animals):
+        return scene
+    places = hunches(queries)
+    looks = judge.glance([crop(image, place.box, MARGIN) for place in places])
+    for place, look in zip(places, looks, strict=True):
+        if place.confidence >= FAINT or look.opinion.kind is Kind.DOG:
+            window = around(place.box, CLOSER_LOOK)
+            closer = read_scene(judge.run(DETR, [crop(image, window)])[0]).animals
+            dogs = [
+                replace(a, box=within(window, a.box)) for a in closer if a.confidence >= DOUBTFUL
+            ]
+            rest = [a for a in scene.animals if not any(shared_area(a.box, d.box) for d in dogs)]
+            return replace(scene, animals=dogs + rest)
+    return scene
+
+
 def find_subjects(
     images: Sequence[Image.Image], wholes: Sequence[Look], judge: Judge
 ) -> list[list[Sighting]]:
     """For each scene, its dogs and then its people, each largest first."""
-    scenes = [read_scene(queries) for queries in judge.run(DETECTOR, images)]
     subjects = []
-    for image, whole, scene in zip(images, wholes, scenes, strict=True):
+    for image, whole, queries in zip(images, wholes, judge.run(DETR, images), strict=True):
+        scene = _read_closely(image, queries, judge)
         if [area(animal.box) >= FILLS_THE_PHOTO for animal in scene.animals] == [True]:
             crops, known = [], [whole]
         else:

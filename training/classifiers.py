@@ -12,9 +12,9 @@ import torch
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
-from inference.backbones import FIRST_PASS
+from inference.backbones import DENSENET
 from inference.checkpoints import checksum, verify
-from inference.model_folder import Manifest, Tensors, read_model, write_model
+from inference.model_folder import Manifest, Stage, Tensors, read_model, write_model
 from inference.networks import DENSENET_LINEAR, Classifier, build_classifier, torch_device
 from inference.runtimes import load_runtime
 from training.loop import Run, Trunk
@@ -69,13 +69,19 @@ def train(
 
     tensors: Tensors = {f"network.{name}": array for name, array in classifier.tensors().items()}
     backbones = {name: checksum(name, settings) for name in classifier.backbones}
+    stages: dict[Stage, str] = {}
     if photos.select("train", kind=Kind.HUMAN) and photos.select("train", kind=Kind.OTHER):
         from training.heads import kind_tensors
 
-        kind_head, kind_backbones = kind_tensors(photos, settings)
-        tensors, backbones = tensors | kind_head, backbones | kind_backbones
+        tensors |= kind_tensors(photos, DENSENET, settings)
+        backbones[DENSENET.name] = checksum(DENSENET.name, settings)
+        stages["first"] = DENSENET.id
     manifest = Manifest(
-        recipe=recipe.name, breeds=photos.labels, backbones=backbones, network=network
+        recipe=recipe.name,
+        breeds=photos.labels,
+        backbones=backbones,
+        stages=stages,
+        network=network,
     )
     write_model(out, manifest, tensors)
     record = record_of(
@@ -117,6 +123,6 @@ def _trunk(recipe: Recipe, classifier: Classifier, settings: Settings) -> Trunk:
     device = torch_device(settings)
     if recipe.network.architecture == DENSENET_LINEAR:
         # The whole DenseNet is frozen, so the worker's own fast path can run it.
-        densenet = load_runtime(FIRST_PASS, settings)
+        densenet = load_runtime(DENSENET, settings)
         return lambda pixels: torch.from_numpy(densenet(list(pixels))).to(device)
     return lambda pixels: classifier.frozen(torch.from_numpy(pixels).to(device))

@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 from core.settings import Settings, load_settings
 from core.verdict import Kind
-from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION, Backbone
+from inference.backbones import DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
 from inference.runtimes.compiled import ranges_path
 from inference.runtimes.int8 import Int8Layer, Layer, layers
 from inference.runtimes.modules import build
 from training.heads.lessons import is_scene, shuffled
 from training.photo_sets import read_photo_set
 
-PHOTOS = {FIRST_PASS: 200, SECOND_OPINION: 128, FACE: 64, DETECTOR: 24}
+PHOTOS = {DENSENET: 200, SIGLIP: 128, SIGLIP_SMALL: 64, DETR: 24}
 # A layer whose output 8 bits would change by more than this share stays in fp32.
 TOLERATED_ERROR = 0.09
 # Layers that see only a few vectors cost nothing in fp32.
@@ -82,7 +82,7 @@ def main() -> None:
     dogs, people, others = ([p for p in photos if p.kind is kind] for kind in Kind)
     scenes = [photo for photo in photos if is_scene(photo)]
     for backbone, count in PHOTOS.items():
-        main_part = scenes if backbone is DETECTOR else dogs
+        main_part = scenes if backbone is DETR else dogs
         chosen = main_part[: count // 2] + people[: count // 4] + others[: count // 4]
         measure(backbone, [photo.open(backbone.side) for photo in chosen], settings)
 

@@ -17,7 +17,7 @@ import numpy as np
 from core.errors import SetupError
 from core.settings import Settings
 from inference import cores
-from inference.backbones import FIRST_PASS, Backbone, Floats, Pixels
+from inference.backbones import DENSENET, DENSENET_SMALL, Backbone, Floats, Pixels
 from inference.checkpoints import checksum, fetch
 from inference.model_folder import SHIPPED
 from inference.runtimes.openvino_quiet import openvino
@@ -30,7 +30,9 @@ MOST_STREAMS = 4
 
 
 def ranges_path(backbone: Backbone) -> Path:
-    return SHIPPED / "int8" / f"{backbone.role}.safetensors"
+    """A backbone with no such file runs in fp32."""
+    measured = DENSENET if backbone is DENSENET_SMALL else backbone
+    return SHIPPED / "int8" / f"{measured.id}.safetensors"
 
 
 def uses_int8() -> bool:
@@ -40,14 +42,14 @@ def uses_int8() -> bool:
 
 def converted(backbone: Backbone, settings: Settings) -> Path:
     """The cached graph. Its name covers everything that it is made from."""
-    ranges = [ranges_path(backbone)] if uses_int8() else []
+    ranges = [ranges_path(backbone)] if uses_int8() and ranges_path(backbone).is_file() else []
     sources = [Path(__file__).with_name(name) for name in ("modules.py", "int8.py")]
     digest = hashlib.sha256(
         f"{backbone} {checksum(backbone.name, settings)} {openvino.__version__}".encode()
     )
     for source in sources + ranges:
         digest.update(source.read_bytes())
-    graph = settings.cache_dir / "compiled" / f"{backbone.role}-{digest.hexdigest()[:16]}.xml"
+    graph = settings.cache_dir / "compiled" / f"{backbone.id}-{digest.hexdigest()[:16]}.xml"
     if not graph.is_file():
         graph.parent.mkdir(parents=True, exist_ok=True)
         # Workers that start together would each spend 2 GB on the same graph.
@@ -61,11 +63,9 @@ def converted(backbone: Backbone, settings: Settings) -> Path:
 def _convert(backbone: Backbone, settings: Settings, paths: list[Path]) -> None:
     """In a process of its own, so that torch's memory does not stay with the worker."""
     fetch(backbone.name, settings, "config.json")
-    log.info(
-        "Compiling the %s model, once; this can take a minute", backbone.role.replace("_", " ")
-    )
+    log.info("Compiling %s, once; this can take a minute", backbone.id)
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "inference.runtimes.convert", backbone.role, *paths],
+        [sys.executable, "-P", "-m", "inference.runtimes.convert", backbone.id, *paths],
         input=settings.model_dump_json(include={"backbones_dir", "cache_dir"}),
         capture_output=True,
         encoding="utf-8",
@@ -126,8 +126,7 @@ class CompiledRuntime:
         graph = converted(backbone, settings)
         _prime_bindings()
         self._lone = self._several = _Streams(graph, max(1, cores.COUNT // CORES_FOR_A_PICTURE))
-        # DenseNet's layers are too small to share out well, so in a batch each gets fewer cores.
-        if backbone is FIRST_PASS and (count := min(cores.COUNT, MOST_STREAMS)) > self._lone.count:
+        if backbone.is_light and (count := min(cores.COUNT, MOST_STREAMS)) > self._lone.count:
             self._several = _Streams(graph, count)
 
     def __call__(self, pictures: Sequence[Pixels]) -> Floats:

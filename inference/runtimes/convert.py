@@ -1,4 +1,4 @@
-"""Converts one backbone to an OpenVINO graph: `ROLE GRAPH [RANGES]`, settings on standard input."""
+"""Converts one backbone to an OpenVINO graph: `ID GRAPH [RANGES]`, settings on standard input."""
 
 import sys
 import tempfile
@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from core.settings import Settings
-from inference.backbones import BY_ROLE, Backbone
+from inference.backbones import BY_ID, Backbone
 from inference.runtimes.int8 import quantise
 from inference.runtimes.modules import build
 from inference.runtimes.openvino_quiet import openvino
@@ -32,5 +32,5 @@ def convert(
 
 
 if __name__ == "__main__":
-    role, *paths = sys.argv[1:]
-    convert(BY_ROLE[role], Settings.model_validate_json(sys.stdin.buffer.read()), *map(Path, paths))
+    id_, *paths = sys.argv[1:]
+    convert(BY_ID[id_], Settings.model_validate_json(sys.stdin.buffer.read()), *map(Path, paths))

@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from core.settings import Settings
-from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION, Backbone
+from inference.backbones import Backbone
 from inference.checkpoints import fetch
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -61,25 +61,25 @@ def pretrained(kind: str, name: str, settings: Settings) -> nn.Module:
     return module.eval()
 
 
-def _densenet(settings: Settings) -> nn.Module:
+def _imagenet(backbone: Backbone, settings: Settings) -> nn.Module:
     import timm
 
-    network = timm.create_model("densenet121")
-    network.load_state_dict(load_file(fetch(FIRST_PASS.name, settings)))
+    network = timm.create_model(backbone.name.removeprefix("timm/"))
+    network.load_state_dict(load_file(fetch(backbone.name, settings)))
     network.reset_classifier(0)
     return nn.Sequential(Normalise(IMAGENET_MEAN, IMAGENET_STD), network)
 
 
-def _siglip(settings: Settings) -> nn.Module:
-    tower = pretrained("SiglipVisionModel", SECOND_OPINION.name, settings)
+def _siglip(backbone: Backbone, settings: Settings) -> nn.Module:
+    tower = pretrained("SiglipVisionModel", backbone.name, settings)
     return nn.Sequential(Normalise((0.5,) * 3, (0.5,) * 3), Embedding(tower))
 
 
-def _detr(settings: Settings) -> nn.Module:
-    detr = pretrained("DetrForObjectDetection", DETECTOR.name, settings)
+def _detr(backbone: Backbone, settings: Settings) -> nn.Module:
+    detr = pretrained("DetrForObjectDetection", backbone.name, settings)
     return nn.Sequential(Normalise(IMAGENET_MEAN, IMAGENET_STD), Detections(detr))
 
 
 def build(backbone: Backbone, settings: Settings) -> nn.Module:
-    builders = {FIRST_PASS: _densenet, SECOND_OPINION: _siglip, FACE: _siglip, DETECTOR: _detr}
-    return builders[backbone](settings).eval().requires_grad_(False)
+    builders = {"densenet": _imagenet, "mobilenet": _imagenet, "siglip": _siglip, "detr": _detr}
+    return builders[backbone.network](backbone, settings).eval().requires_grad_(False)

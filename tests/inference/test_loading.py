@@ -7,7 +7,7 @@ import pytest
 
 from core.errors import SetupError
 from inference import room
-from inference.backbones import FIRST_PASS, SECOND_OPINION
+from inference.backbones import DENSENET, SIGLIP
 from inference.checkpoints import fetch
 from inference.loading import describe, load_recognizer
 from inference.lookalike import LookAlike
@@ -53,10 +53,10 @@ def test_backbones_come_from_a_folder_and_changed_ones_are_refused(copy, tmp_pat
     with pytest.raises(SetupError, match="is missing"):
         describe(settings)
 
-    weights = tmp_path / FIRST_PASS.name / "model.safetensors"
+    weights = tmp_path / DENSENET.name / "model.safetensors"
     weights.parent.mkdir(parents=True)
-    shutil.copy(fetch(FIRST_PASS.name, copy[1]), weights)
-    assert f"{FIRST_PASS.name} is here and intact" in describe(settings)
+    shutil.copy(fetch(DENSENET.name, copy[1]), weights)
+    assert f"{DENSENET.name} is here and intact" in describe(settings)
 
     weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
     with pytest.raises(SetupError, match="is not the timm/densenet121"):
@@ -69,8 +69,8 @@ def test_a_small_machine_is_told_before_the_download(on_cpu, monkeypatch, memory
     monkeypatch.setattr(room, "_memory", lambda: memory)
     monkeypatch.setattr(room.shutil, "disk_usage", lambda _: SimpleNamespace(free=disk))
     with pytest.raises(SetupError, match=f"of {cause}.*DOGBOT_MODEL=densenet"):
-        room.check_room([FIRST_PASS.name, SECOND_OPINION.name], on_cpu)
-    room.check_room([FIRST_PASS.name], on_cpu)
+        room.check_room([DENSENET.name, SIGLIP.name], on_cpu)
+    room.check_room([DENSENET.name], on_cpu)
 
 
 def test_a_folder_cannot_offer_a_person_other_breeds():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from core.errors import SetupError
-from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION
+from inference.backbones import DETR, SIGLIP_SMALL, DENSENET, SIGLIP
 from inference.boxes import overlap
 from inference.detector import read_scene
 from inference.heads import unit
@@ -36,17 +36,17 @@ def both_ways(backbone, photos, on_cpu, device):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("backbone", "photo_set"),
-    [(FIRST_PASS, "common"), (SECOND_OPINION, "rare"), (FACE, "same-person")],
+    [(DENSENET, "common"), (SIGLIP, "rare"), (SIGLIP_SMALL, "same-person")],
 )
 def test_fast_features_agree_with_plain_torch(backbone, photo_set, device, on_cpu, test_photos):
     agreement = cosines(*both_ways(backbone, test_photos(photo_set, 8), on_cpu, device))
     assert agreement.min() > 0.96
-    assert agreement.mean() > (0.98 if backbone is FACE else 0.99)
+    assert agreement.mean() > (0.98 if backbone is SIGLIP_SMALL else 0.99)
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_fast_detector_agrees_with_plain_torch(device, on_cpu, test_photos):
-    fast, plain = both_ways(DETECTOR, test_photos("common", 3), on_cpu, device)
+    fast, plain = both_ways(DETR, test_photos("common", 3), on_cpu, device)
     scenes = [
         (read_scene(a).animals, read_scene(b).animals) for a, b in zip(fast, plain, strict=True)
     ]
@@ -58,12 +58,12 @@ def test_the_fast_detector_agrees_with_plain_torch(device, on_cpu, test_photos):
 def test_the_path_for_arm_agrees_with_plain_torch(on_cpu, test_photos, tmp_path, monkeypatch):
     monkeypatch.setattr(compiled.platform, "machine", lambda: "aarch64")
     settings = on_cpu.model_copy(update={"cache_dir": tmp_path})
-    assert cosines(*both_ways(FIRST_PASS, test_photos("common", 2), settings, "cpu")).min() > 0.9999
+    assert cosines(*both_ways(DENSENET, test_photos("common", 2), settings, "cpu")).min() > 0.9999
 
 
 def test_half_precision_agrees_with_full_even_with_no_gpu(on_cpu, test_photos):
-    pictures = [FIRST_PASS.pixels(test_photos("common", 1)[0].open(224))]
-    module = build(FIRST_PASS, on_cpu)
+    pictures = [DENSENET.pixels(test_photos("common", 1)[0].open(224))]
+    module = build(DENSENET, on_cpu)
     half, full = (TorchRuntime(module, "cpu", half)(pictures) for half in (True, False))
     assert cosines(half, full)[0] > 0.999
     assert not np.array_equal(half, full)
@@ -71,7 +71,7 @@ def test_half_precision_agrees_with_full_even_with_no_gpu(on_cpu, test_photos):
 
 def test_a_picture_gets_the_same_features_alone_and_in_a_batch(on_cpu):
     pictures = list(np.random.default_rng(0).integers(0, 256, (3, 224, 224, 3), np.uint8))
-    runtime = load_runtime(FIRST_PASS, on_cpu)
+    runtime = load_runtime(DENSENET, on_cpu)
     np.testing.assert_array_equal(runtime(pictures), [runtime([p])[0] for p in pictures])
 
 

@@ -4,36 +4,49 @@ from pathlib import Path
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.backbones import DETECTOR, FACE, FIRST_PASS, SECOND_OPINION
+from inference.backbones import (
+    DENSENET,
+    DENSENET_SMALL,
+    DETR,
+    MOBILENET,
+    SIGLIP,
+    SIGLIP_SMALL,
+    Backbone,
+)
 from inference.checkpoints import checksum
-from inference.model_folder import SHIPPED, Manifest, Tensors, read_model, write_model
+from inference.model_folder import SHIPPED, Manifest, Stage, Tensors, read_model, write_model
 from training.heads.fitting import Fitter
 from training.photo_sets import PhotoSet
 
+STAGES: dict[str, dict[Stage, Backbone]] = {
+    "default": {"first": MOBILENET, "second": SIGLIP, "face": SIGLIP_SMALL, "detector": DETR},
+    "densenet": {"first": DENSENET_SMALL, "second": DENSENET, "face": DENSENET_SMALL},
+}
 
-def kind_tensors(photos: PhotoSet, settings: Settings) -> tuple[Tensors, dict[str, str]]:
-    """A dog, human or other head for another recipe's folder, and the checksum that it needs."""
-    tensors = Fitter(photos, settings).first_kind()
-    return tensors, {FIRST_PASS.name: checksum(FIRST_PASS.name, settings)}
+
+def kind_tensors(photos: PhotoSet, backbone: Backbone, settings: Settings) -> Tensors:
+    """A dog, human or other head for another recipe's folder."""
+    return Fitter(photos, {"first": backbone}, settings).first_kind()
 
 
 def train(photos: PhotoSet, out: Path, settings: Settings, *, recipe: str, seed: int) -> None:
     if len(photos.labels) < 2:
         raise SetupError("A breed head needs photos of at least two breeds.")
-    fitter = Fitter(photos, settings)
-    if recipe == "densenet":
-        backbones = [FIRST_PASS]
-        tensors = fitter.small_breed_head(seed) | fitter.lookalike(FIRST_PASS, "lookalike")
-    else:
-        backbones = [FIRST_PASS, SECOND_OPINION, DETECTOR]
-        tensors = fitter.breed_heads(seed) | fitter.lookalike(FACE, "face_lookalike")
-        tensors |= fitter.text_hints.tensors("second_hints")
-        tensors |= fitter.second_kind() | fitter.scene_heads()
-    tensors |= fitter.first_kind()
+    stages = STAGES[recipe]
+    fitter = Fitter(photos, stages, settings)
+    tensors = fitter.breed_heads(seed) | fitter.lookalike()
+    tensors |= fitter.first_kind() | fitter.second_kind()
+    if stages["second"] is SIGLIP:
+        tensors |= fitter.text_hints.tensors("second_hints") | fitter.scene_heads()
 
     # The shipped heads stand in for those that these photos cannot teach.
     if fitter.untaught:
         shipped = read_model(SHIPPED / recipe).tensors
         tensors |= {k: v for k, v in shipped.items() if k.split(".")[0] in fitter.untaught}
-    checksums = {backbone.name: checksum(backbone.name, settings) for backbone in backbones}
-    write_model(out, Manifest(recipe=recipe, breeds=photos.labels, backbones=checksums), tensors)
+    manifest = Manifest(
+        recipe=recipe,
+        breeds=photos.labels,
+        backbones={b.name: checksum(b.name, settings) for b in stages.values()},
+        stages={stage: backbone.id for stage, backbone in stages.items()},
+    )
+    write_model(out, manifest, tensors)

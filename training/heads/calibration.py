@@ -11,19 +11,23 @@ from inference.backbones import Floats
 from inference.heads import Linear, softmax
 from inference.model_folder import Label
 
-WELL_KNOWN_RANK = 100
+WELL_KNOWN_RANK = 50
 # Common, but not registered by the American Kennel Club, so they have no rank.
 UNRANKED_BUT_COMMON = {"american-pit-bull-terrier", "american-bulldog"}
-# The logarithm of how much more often than a rare breed we expect to see one of these.
-WELL_KNOWN, REGISTERED = 2.4, 1.2
-# A sure answer is right 97% of the time, but 2.5% of the labels disagree even with the surest.
-SURE_ACCURACY = 0.97 - 0.025
+# The logarithm of how much a breed is favoured over a rare one.
+WELL_KNOWN, REGISTERED = 1.0, 0.5
+# So is one with more photos than the median breed: by this power of the ratio, up to a limit.
+PLENTY_POWER, MOST_PLENTY = 1.5, 2.5
+# What people send is more lopsided than the prior, which is mild so that rare breeds get named.
+TRAFFIC_POWER = 1.5
+# A sure answer is right 97% of the time, but some labels disagree even with the surest.
+SURE_ACCURACY = 0.96
 NEVER = 1.01
 # The accuracy that we give up by not asking for a second opinion on every dog.
 SPARED_ACCURACY = 0.003
 
 
-def popularity(labels: Sequence[Label]) -> Floats:
+def popularity(labels: Sequence[Label], answers: Floats) -> Floats:
     def bonus(label: Label) -> float:
         breed = breeds().get(label.id)
         if breed is None:  # whoever adds a breed expects to see it
@@ -33,7 +37,10 @@ def popularity(labels: Sequence[Label]) -> Floats:
             return WELL_KNOWN
         return REGISTERED if rank else 0
 
-    return np.array([bonus(label) for label in labels], np.float32)
+    counts = (answers / answers.sum(1, keepdims=True)).sum(0).clip(1)
+    plenty = PLENTY_POWER * np.log((counts / np.median(counts)).clip(1, MOST_PLENTY))
+    prior: Floats = np.array([bonus(label) for label in labels], np.float32) + plenty
+    return prior
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Trial:
 def photo_weights(answers: Floats, prior: Floats) -> Floats:
     """Makes the training photos count as the photos that we expect would."""
     shares = answers / answers.sum(1, keepdims=True)
-    weights: Floats = shares @ (np.exp(prior) / shares.sum(0).clip(1))
+    weights: Floats = shares @ (np.exp(TRAFFIC_POWER * prior) / shares.sum(0).clip(1))
     weights /= weights.sum()
     return weights
 
@@ -74,7 +81,7 @@ def calibrated(
         trial = Trial.of(scores * np.float32(sharpness), answers)
         return float(weights @ (trial.confidence - trial.right) ** 2)
 
-    found = minimize_scalar(loss, bounds=(0.3, 1.5), options={"xatol": 0.01})
+    found = minimize_scalar(loss, bounds=(0.3, 2), options={"xatol": 0.01})
     sharpness = np.float32(found.x)
     final = Linear(sharpness * head.weight, sharpness * (head.bias + prior))
     return final, Trial.of(sharpness * scores, answers)

@@ -14,7 +14,7 @@ HINT_SCALE = 0.08
 def fit_classifier(
     inputs: Floats, labels: NDArray[np.int_], weights: Floats, freedom: float
 ) -> Linear:
-    """A row for each label in order; for two labels, a single row for the second."""
+    """A row for each label in order. There must be at least three."""
     centre = inputs.mean(0)
     is_hint = inputs.min(0) < -1
     scale = np.where(is_hint, HINT_SCALE, 1).astype(np.float32)

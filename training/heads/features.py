@@ -64,6 +64,5 @@ class Features:
             pictures = cores.spread(lambda i: backbone.pixels(views[i].draw()), indexes)
             return self._runtimes[backbone](pictures)
 
-        source = f"{backbone} {checksum(backbone.name, self._settings)}"
-        title = backbone.role.replace("_", " ").capitalize()
-        return cached(source, [view.key for view in views], compute, title, self._settings)
+        source = f"{backbone.id} {checksum(backbone.name, self._settings)}"
+        return cached(source, [view.key for view in views], compute, backbone.id, self._settings)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import cycle
 
 import numpy as np
@@ -50,16 +51,17 @@ def prototypes(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
     }
 
 
-def composed_scenes(photos: Sequence[Photo]) -> list[View]:
+def _composed_scenes(photos: Sequence[Photo]) -> tuple[list[View], list[View]]:
     """The photo set has almost no dog in a scene, and no picture of several subjects."""
     dogs = iter(cycle(_dogs(photos)))
     people = iter(cycle(faces(photos)))
     rooms = shuffled(p for p in photos if is_scene(p) and p.kind is not Kind.DOG)
     views = [placed(next(dogs), room) for room in rooms * 2]
     views += [placed(next(dogs), next(people)) for _ in range(150)]
+    rows = []
     for row in (dogs, dogs), (dogs, dogs, dogs), (dogs, people), (people, dogs), (people, people):
-        views += [side_by_side([next(source) for source in row]) for _ in range(100)]
-    return views + [side_by_side([next(people) for _ in range(3)]) for _ in range(50)]
+        rows += [side_by_side([next(source) for source in row]) for _ in range(100)]
+    return views, rows + [side_by_side([next(people) for _ in range(3)]) for _ in range(50)]
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def _kind_lesson(examples: Iterable[tuple[Photo, View]], lawns: Iterable[Photo])
     return _lesson([*(example(*pair) for pair in examples), *empty])
 
 
-def first_kinds(photos: Sequence[Photo]) -> Lesson:
+def kinds(photos: Sequence[Photo]) -> Lesson:
     dogs, people, hard = _dogs(photos), faces(photos), _hard_cases(photos)
     return _kind_lesson(
         [
@@ -109,7 +111,8 @@ def first_kinds(photos: Sequence[Photo]) -> Lesson:
     )
 
 
-def second_kinds(photos: Sequence[Photo]) -> Lesson:
+def fewer_kinds(photos: Sequence[Photo]) -> Lesson:
+    """For a backbone that is slow, and needs less teaching."""
     dogs = [photo for group in by_breed(photos).values() for photo in group[:8]]
     hard = _hard_cases(photos)
     clutter = [p for p in hard if p.kind is Kind.OTHER and is_scene(p)]
@@ -122,15 +125,36 @@ def second_kinds(photos: Sequence[Photo]) -> Lesson:
     )
 
 
+class Layout(IntEnum):
+    """The scene head's rows. One row for all scenes finds half as many of the groups."""
+
+    ROOM = 0
+    ROW = 1
+    CROWD = 2
+    DOG = 3
+    FACE = 4
+    THING = 5
+
+
 def scenes(photos: Sequence[Photo], crowded: Collection[Photo]) -> Lesson:
     """`crowded` are the dog photos that show several subjects."""
-    hard = _hard_cases(photos)
     singles = [photo for photo in _dogs(photos) if photo not in crowded][:4000]
+    placed_dogs, rows = _composed_scenes(photos)
     return _lesson(
         [
-            *((plain(p), 0, 1) for p in singles + faces(photos)[:900]),
-            *((v, is_scene(p), 1) for p in hard for v in (plain(p), rough(p), rough(p, 1))),
-            *((view, 1, 1) for p in shuffled(crowded) for view in (plain(p), rough(p))),
-            *((view, 1, 0.5) for view in composed_scenes(photos)),
+            *((plain(p), Layout.DOG, 1) for p in singles),
+            *((plain(p), Layout.FACE, 1) for p in faces(photos)[:900]),
+            *(
+                (view, Layout.ROOM, 4) if is_scene(p) else (view, Layout.THING, 0.3)
+                for p in _hard_cases(photos)
+                for view in (plain(p), rough(p), rough(p, 1))
+            ),
+            *(
+                (view, Layout.CROWD, 0.4)
+                for p in shuffled(crowded)
+                for view in (plain(p), rough(p))
+            ),
+            *((view, Layout.ROOM, 1) for view in placed_dogs),
+            *((view, Layout.ROW, 2) for view in rows),
         ]
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from core.settings import Settings
-from inference.backbones import SECOND_OPINION, Floats
+from inference.backbones import SIGLIP, Floats
 from inference.checkpoints import checksum, fetch
 from inference.heads import Hints, Linear, unit
 from inference.model_folder import Label
@@ -38,7 +38,7 @@ HINT_PROMPTS = (
 
 
 def embed(texts: Sequence[str], settings: Settings) -> Floats:
-    name = SECOND_OPINION.name
+    name = SIGLIP.name
 
     def compute(indexes: Sequence[int]) -> Floats:
         import torch

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from inference.backbones import FIRST_PASS
 from inference.boxes import crop
 from inference.faces import head
+from inference.pictures import PORTRAIT_SIDE
 from training.heads.features import View
 from training.photo_sets import Photo
 
 
 def plain(photo: Photo) -> View:
-    return View(photo.digest, lambda: photo.open(FIRST_PASS.side))
+    return View(photo.digest, lambda: photo.open(PORTRAIT_SIDE))
 
 
 def rough(photo: Photo, variant: int = 0) -> View:
@@ -24,7 +24,7 @@ def rough(photo: Photo, variant: int = 0) -> View:
 
     def draw() -> Image.Image:
         chance = random.Random(key)
-        image = photo.open(FIRST_PASS.side)
+        image = photo.open(PORTRAIT_SIDE)
         if variant % 2 == 0:
             image = ImageOps.mirror(image)
         if chance.random() < 0.3:
@@ -52,7 +52,7 @@ def face(view: View) -> View:
 
 def _paste(canvas: Image.Image, photo: Photo, share: float, chance: random.Random) -> None:
     """With a soft oval edge, so that there is no frame to learn."""
-    piece = photo.open(FIRST_PASS.side)
+    piece = photo.open(PORTRAIT_SIDE)
     piece.thumbnail((max(1, round(share * min(canvas.size))),) * 2)
     mask = Image.radial_gradient("L").resize(piece.size).point(lambda far: (190 - far) * 6)
     left = chance.randint(0, canvas.width - piece.width)
@@ -66,7 +66,7 @@ def placed(dog: Photo, background: Photo) -> View:
 
     def draw() -> Image.Image:
         chance = random.Random(key)
-        canvas = background.open(2 * FIRST_PASS.side)
+        canvas = background.open(2 * PORTRAIT_SIDE)
         _paste(canvas, dog, chance.uniform(0.3, 0.7), chance)
         return canvas
 
@@ -78,7 +78,7 @@ def side_by_side(photos: Sequence[Photo]) -> View:
     key = " beside ".join(photo.digest for photo in photos)
 
     def draw() -> Image.Image:
-        height, width = FIRST_PASS.side, round(FIRST_PASS.side * (0.9 - 0.08 * len(photos)))
+        height, width = PORTRAIT_SIDE, round(PORTRAIT_SIDE * (0.9 - 0.08 * len(photos)))
         seam = width // random.Random(key).choice((5, 8, 100))
         canvas = Image.new("RGB", ((width - seam) * len(photos) + seam, height))
         fade = Image.new("L", (width, height), 255)
@@ -97,7 +97,7 @@ def distant(photo: Photo) -> View:
 
     def draw() -> Image.Image:
         chance = random.Random(key)
-        image = photo.open(FIRST_PASS.side)
+        image = photo.open(PORTRAIT_SIDE)
         if photo.group == "scene":  # what the detector might mistake for a dog
             left, top = chance.uniform(0, 0.6), chance.uniform(0, 0.6)
             image = crop(image, (left, top, left + 0.4, top + 0.4))
@@ -114,8 +114,8 @@ def backdrop(photo: Photo) -> View:
     def draw() -> Image.Image:
         chance = random.Random(key)
         left, top = chance.choice((0, 0.72)), chance.choice((0, 0.72))
-        image = crop(photo.open(FIRST_PASS.side), (left, top, left + 0.28, top + 0.28))
-        image = image.resize((FIRST_PASS.side,) * 2, Image.Resampling.BICUBIC)
+        image = crop(photo.open(PORTRAIT_SIDE), (left, top, left + 0.28, top + 0.28))
+        image = image.resize((PORTRAIT_SIDE,) * 2, Image.Resampling.BICUBIC)
         ink, size = chance.choice(("white", "black")), chance.randint(8, 36)
         for _ in range(chance.choice((0, 2, 4, 8))):
             words = "".join(chance.choices(string.ascii_letters + " " * 9, k=chance.randint(4, 20)))
