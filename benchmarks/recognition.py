@@ -20,7 +20,7 @@ from core.jobs import Job, JobQueue, JobState
 from core.redis import connect
 from core.settings import load_settings
 from inference import cores
-from inference.backbones import DETR, SIGLIP_SMALL, DENSENET, SIGLIP
+from inference.backbones import BY_ID, Backbone
 from inference.loading import load_recognizer
 from inference.runtimes import load_runtime
 
@@ -29,8 +29,6 @@ Row = tuple[str, str]
 OURS = ("default", "densenet")
 # The slow pipelines get this share of the photos.
 SLOW_SHARE = 5
-# Multiply-adds for one picture, in billions, counted from each network's layers.
-GIGA_MULTIPLY_ADDS = {DENSENET: 2.83, SIGLIP: 17.7, SIGLIP_SMALL: 5.6, DETR: 24.0}
 
 
 def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[float]:
@@ -137,13 +135,31 @@ def corners(photos: Sequence[bytes]) -> Iterator[Row]:
             yield f"{name}, {model}", f"{taken:.0f} ms"
 
 
+def _giga_multiply_adds(backbone: Backbone) -> float:
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from inference.runtimes.modules import build
+
+    module = build(backbone, load_settings())
+    # The counter cannot see into the processor's fused attention.
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        module(torch.zeros(1, backbone.side, backbone.side, 3))
+    return counter.get_total_flops() / 2e9
+
+
 def arithmetic() -> Iterator[Row]:
     """Against the best rate of a large fp32 matrix product, which is close to the peak."""
     matrix = np.ones((3072, 3072), np.float32)
     peak = 3072**3 / 1e6 / min(_milliseconds(lambda: matrix @ matrix) for _ in range(5))
     yield "Processor's fp32 peak", f"{peak:.0f} billion multiply-adds a second"
-    for backbone, work in GIGA_MULTIPLY_ADDS.items():
+    for backbone in BY_ID.values():
+        work = _giga_multiply_adds(backbone)
         pictures = [np.zeros((backbone.side, backbone.side, 3), np.uint8)] * 4 * cores.COUNT
         run = partial(load_runtime(backbone, load_settings()), pictures)
         each = min(_milliseconds(run) for _ in range(3)) / len(pictures)
-        yield backbone.role, f"{each:.1f} ms a picture, {1000 * work / each / peak:.0%} of that"
+        yield (
+            backbone.id,
+            f"{work:.2f} billion in {each:.1f} ms: {1000 * work / each / peak:.0%} of that",
+        )

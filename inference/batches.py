@@ -1,9 +1,14 @@
-"""Keeps a recognizer fed from a long list."""
+"""Keeps the device busy: a long list in overlapping batches, and a batch photo by photo."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from core.errors import ImageFault
+from core.verdict import Verdict
+from inference import cores
+from inference.recognizer import Recognizer
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,3 +30,19 @@ def in_batches(
                 yield from running.popleft().result()
         for batch in running:
             yield from batch.result()
+
+
+class PhotoByPhoto:
+    """For runtimes that gain nothing from batches, where no photo need wait for another's stage."""
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        self.model_id = recognizer.model_id
+        self.batch_size = recognizer.batch_size
+        self._recognizer = recognizer
+        # Spare threads decode while others wait for a backbone.
+        self._pool = ThreadPoolExecutor(2 * cores.COUNT, thread_name_prefix="photo")
+
+    def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
+        return list(
+            self._pool.map(lambda photo: self._recognizer.identify([photo], top)[0], photos)
+        )

@@ -125,11 +125,15 @@ class Judge:
         looks = [
             Look(*row) for row in zip(images, features, inputs, self._first(inputs), strict=True)
         ]
+        self._ask_network(looks)
+        return looks
+
+    def _ask_network(self, looks: Sequence[Look]) -> None:
+        """A classic recipe's model has a network of its own in place of breed heads."""
         dogs = [look for look in looks if look.opinion.kind is Kind.DOG]
         if self._network and dogs:
             for dog, scores in zip(dogs, self._network([dog.image for dog in dogs]), strict=True):
                 dog.opinion = replace(dog.opinion, breeds=softmax(scores))
-        return looks
 
     def reconsider(self, looks: Sequence[Look]) -> None:
         """Revises, in place and at most once, the looks that leave doubt."""
@@ -143,6 +147,7 @@ class Judge:
             opinions = [_unless_plainly_no_dog(opinion) for opinion in opinions]
         for look, opinion in zip(unsure, opinions, strict=True):
             look.opinion, look.reconsidered = opinion, True
+        self._ask_network(unsure)
 
     def _is_unsure(self, opinion: Opinion) -> bool:
         if opinion.kinds[opinion.kind] < SETTLED_KIND:

@@ -8,19 +8,20 @@ import numpy as np
 from core.settings import Settings
 from inference import cores
 from inference.backbones import Backbone
+from inference.batches import PhotoByPhoto
 from inference.cascade import Cascade
 from inference.checkpoints import is_at_hand, verify
 from inference.judge import Judge
 from inference.model_folder import SHIPPED, ModelFolder, Stage, read_model
 from inference.recognizer import Recognizer
 from inference.room import check_room
-from inference.runtimes import Runtime, choose_engine, load_runtime
+from inference.runtimes import Engine, Runtime, choose_engine, load_runtime
 
 SHIPPED_NAMES = ("default", "densenet", "classic")
-SPARE_PARTS: dict[str, Stage] = {"kind": "first", "lookalike": "face"}
+SPARE_PARTS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
 GPU_BATCH = 128
-# Enough to keep every core busy through the later stages, which only some photos reach.
-PHOTOS_PER_CORE = 4
+# Half a second's work or so: cores seldom idle at a batch's end, and nobody waits long behind it.
+PHOTOS_PER_CORE, LIGHT_PHOTOS_PER_CORE = 4, 12
 
 
 def model_path(settings: Settings) -> Path:
@@ -30,29 +31,26 @@ def model_path(settings: Settings) -> Path:
 
 def _completed(model: ModelFolder) -> ModelFolder:
     """With the parts that it lacks from the shipped `densenet` model."""
-    shipped = read_model(SHIPPED / "densenet")
-    spares = {
-        f"{part}.{name}": tensor
-        for part in SPARE_PARTS
-        for name, tensor in shipped.part(part).items()
-        if not model.part(part)
-    }
-    if not spares:
+    lacking = {part: stage for part, stage in SPARE_PARTS.items() if not model.part(part)}
+    if "first" in model.stages:  # the spare second opinion reads the spare first pass
+        lacking.pop("second_kind", None)
+    if not lacking:
         return model
+    shipped = read_model(SHIPPED / "densenet")
+    spares = {name: t for name, t in shipped.tensors.items() if name.split(".")[0] in lacking}
     manifest = model.manifest.model_copy(
         update={
             "backbones": shipped.manifest.backbones | model.manifest.backbones,
             "weights_sha256": model.manifest.weights_sha256 + shipped.manifest.weights_sha256,
         }
     )
-    stages = {stage: shipped.stages[stage] for stage in SPARE_PARTS.values()} | model.stages
+    stages = {stage: shipped.stages[stage] for stage in lacking.values()} | model.stages
     return ModelFolder(manifest, model.tensors | spares, stages)
 
 
 def _warm_up(runtimes: dict[Backbone, Runtime]) -> None:
     def run(backbone: Backbone) -> None:
-        for count in (1, 2) if backbone.is_light else (1,):
-            runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)] * count)
+        runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)])
 
     with ThreadPoolExecutor(cores.COUNT) as pool:
         list(pool.map(run, runtimes))
@@ -81,8 +79,11 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
         from inference.networks import BreedNetwork
 
         network = BreedNetwork(model, settings).log_probabilities
-    batch_size = GPU_BATCH if engine.is_cuda else PHOTOS_PER_CORE * cores.COUNT
-    return Cascade(model, Judge(model, runtimes, settings, network), model.id, batch_size)
+    light = not network and all(backbone.is_light for backbone in backbones)
+    per_core = LIGHT_PHOTOS_PER_CORE if light else PHOTOS_PER_CORE
+    batch_size = GPU_BATCH if engine.is_cuda else per_core * cores.COUNT
+    cascade = Cascade(model, Judge(model, runtimes, settings, network), model.id, batch_size)
+    return PhotoByPhoto(cascade) if engine is Engine.CPU_COMPILED and not network else cascade
 
 
 def describe(settings: Settings) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from PIL import Image
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from core.settings import Settings, load_settings
@@ -71,17 +71,21 @@ def measure(backbone: Backbone, images: Sequence[Image.Image], settings: Setting
         if sum(found) / len(found) <= TOLERATED_ERROR
     }
     ranges_path(backbone).parent.mkdir(parents=True, exist_ok=True)
-    save_file(kept, ranges_path(backbone))
+    ranges_path(backbone).write_bytes(save(kept))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the photo set, with people, others and scenes")
-    settings = load_settings()
-    photos = shuffled(read_photo_set(parser.parse_args().data, settings).select("train"))
+    ids = [backbone.id for backbone in PHOTOS]
+    parser.add_argument("--only", nargs="+", choices=ids, default=ids, help="the backbones")
+    args, settings = parser.parse_args(), load_settings()
+    photos = shuffled(read_photo_set(args.data, settings).select("train"))
     dogs, people, others = ([p for p in photos if p.kind is kind] for kind in Kind)
     scenes = [photo for photo in photos if is_scene(photo)]
     for backbone, count in PHOTOS.items():
+        if backbone.id not in args.only:
+            continue
         main_part = scenes if backbone is DETR else dogs
         chosen = main_part[: count // 2] + people[: count // 4] + others[: count // 4]
         measure(backbone, [photo.open(backbone.side) for photo in chosen], settings)

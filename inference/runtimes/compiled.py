@@ -24,8 +24,8 @@ from inference.runtimes.openvino_quiet import openvino
 
 log = logging.getLogger(__name__)
 
-# Each stream holds up to 170 MB of generated code and buffers, so there are few of them.
-CORES_FOR_A_PICTURE = 8
+# Each stream holds its own generated code and buffers, so there are few of them.
+CORES_FOR_A_HEAVY_PICTURE = 8
 MOST_STREAMS = 4
 
 
@@ -87,50 +87,45 @@ def _prime_bindings() -> None:
     openvino.Core().compile_model(trivial, "CPU").create_infer_request().infer([np.ones(1, "u1")])
 
 
-class _Streams:
-    """The graph, compiled on first use for this many pictures at once, which share the cores."""
+class CompiledRuntime:
+    """The graph, compiled on first use for a few pictures at once, which share the cores."""
 
-    def __init__(self, graph: Path, count: int) -> None:
-        self.count = count
-        self._graph = graph
+    def __init__(self, backbone: Backbone, settings: Settings) -> None:
+        self._graph = converted(backbone, settings)
+        _prime_bindings()
+        self._light = backbone.is_light
+        share = 1 if self._light else CORES_FOR_A_HEAVY_PICTURE
+        self._streams = min(MOST_STREAMS, max(1, cores.COUNT // share))
         self._idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         self._compiling = threading.Lock()
         self._compiled = False
 
+    def __call__(self, pictures: Sequence[Pixels]) -> Floats:
+        with self._compiling:
+            if not self._compiled:
+                self._compile()
+        if self._streams == 1:
+            return np.stack([self._infer(picture) for picture in pictures])
+        return np.stack(cores.spread(self._infer, pictures))
+
     def _compile(self) -> None:
         options = {
-            "NUM_STREAMS": self.count,
+            "NUM_STREAMS": self._streams,
             "CACHE_DIR": str(self._graph.parent),
             "INFERENCE_PRECISION_HINT": "f32",  # for what is not 8-bit
             "ENABLE_CPU_PINNING": False,  # the bot and Redis share these cores
         }
+        if self._light:  # its generated kernels would take 140 MB a stream to save 3% of the time
+            options["SNIPPETS_MODE"] = "DISABLE"
         model = openvino.Core().compile_model(self._graph, "CPU", options)
-        for _ in range(self.count):
+        for _ in range(self._streams):
             self._idle.put(model.create_infer_request())
         self._compiled = True
 
-    def infer(self, picture: Pixels) -> Floats:
-        with self._compiling:
-            if not self._compiled:
-                self._compile()
+    def _infer(self, picture: Pixels) -> Floats:
         request = self._idle.get()
         try:
             outputs: Floats = request.infer([picture[None]])[0][0]
             return outputs
         finally:
             self._idle.put(request)
-
-
-class CompiledRuntime:
-    def __init__(self, backbone: Backbone, settings: Settings) -> None:
-        graph = converted(backbone, settings)
-        _prime_bindings()
-        self._lone = self._several = _Streams(graph, max(1, cores.COUNT // CORES_FOR_A_PICTURE))
-        if backbone.is_light and (count := min(cores.COUNT, MOST_STREAMS)) > self._lone.count:
-            self._several = _Streams(graph, count)
-
-    def __call__(self, pictures: Sequence[Pixels]) -> Floats:
-        streams = self._lone if len(pictures) == 1 else self._several
-        if streams.count == 1:
-            return np.stack([streams.infer(picture) for picture in pictures])
-        return np.stack(cores.spread(streams.infer, pictures))

@@ -18,6 +18,8 @@ Layer = nn.Conv2d | nn.Linear
 WEIGHT_LIMIT = 64
 # The share of the channels' spread in size that the activations' steps take; weights get the rest.
 SMOOTHING = 0.6
+# A channel this many times as wide as nine in ten stays in fp32. SigLIP has a few.
+WILD = 12
 
 
 def layers(module: nn.Module) -> Iterator[tuple[str, str, Layer]]:
@@ -34,6 +36,8 @@ class Int8Layer(nn.Module):
     weight: Tensor
     weight_step: Tensor
     bias: Tensor
+    wild: Tensor
+    wild_weight: Tensor
 
     def __init__(self, layer: Layer, statistics: Tensor) -> None:
         """`statistics` holds the low end, the high end and the mean of each input channel."""
@@ -45,10 +49,15 @@ class Int8Layer(nn.Module):
             low = torch.zeros_like(low)
 
         span = (high - low).clamp(min=1e-4 * float((high - low).max()))
+        is_wild = (span > WILD * span.quantile(0.9)) & (self.geometry is None)
+        self.register_buffer("wild", is_wild.nonzero()[:, 0])
+        self.register_buffer("wild_weight", layer.weight[:, self.wild])
+        tame = layer.weight * ~is_wild.view(-1, *spatial)
+        span = span.where(~is_wild, span.median())
         step = span**SMOOTHING * span.max() ** (1 - SMOOTHING) / 255
         if not self.geometry:  # spare levels go to both ends
             low = low - (255 * step - span) / 2
-        scaled = layer.weight * step.view(-1, *spatial)
+        scaled = tame * step.view(-1, *spatial)
         weight_step = scaled.flatten(1).abs().amax(1).clamp(min=1e-12) / WEIGHT_LIMIT
         weight_step = weight_step.view(-1, 1, *spatial)
         weight = (scaled / weight_step).round()
@@ -57,7 +66,7 @@ class Int8Layer(nn.Module):
             return (weights * inputs.view(-1, *spatial)).flatten(1).sum(1)
 
         # The mean input gets exactly its old output, which cancels most of the rounding error.
-        bias = response(layer.weight, mean) - response(weight * weight_step, (mean - low) / step)
+        bias = response(tame, mean) - response(weight * weight_step, (mean - low) / step)
         self.register_buffer("gain", (1 / step).view(-1, *spatial))
         self.register_buffer("offset", (-low / step).view(-1, *spatial))
         self.register_buffer("weight", weight.to(torch.int8))
@@ -74,7 +83,10 @@ class Int8Layer(nn.Module):
         # OpenVINO's 8-bit convolutions are twice as quick as its matrix products on AVX2.
         column = levels.reshape(1, -1, 1, weight.shape[1]).permute(0, 3, 1, 2)
         outputs = functional.conv2d(column, weight[..., None, None], self.bias)
-        return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)
+        outputs = outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)
+        if self.wild.numel():
+            return outputs + functional.linear(inputs.index_select(-1, self.wild), self.wild_weight)
+        return outputs
 
 
 def quantise(module: nn.Module, ranges: Mapping[str, Tensor]) -> None:
@@ -82,3 +94,7 @@ def quantise(module: nn.Module, ranges: Mapping[str, Tensor]) -> None:
     for path, key, layer in list(layers(module)):
         if key in ranges:
             module.set_submodule(path, Int8Layer(layer, ranges[key]))
+    # SigLIP's tanh form of GELU is a tenth of its time, and differs by less than 8 bits can hold.
+    for path, activation in list(module.named_modules()):
+        if type(activation).__name__ == "GELUTanh":
+            module.set_submodule(path, nn.GELU())

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO
-from inference.backbones import BY_ROLE
+from inference.backbones import BY_ID
 from inference.batches import in_batches
-from inference.boxes import area, crop, overlap, within
-from inference.detector import DOG, PERSON, SAME_SUBJECT, read_scene
+from inference.boxes import area, around, crop, overlap, shared_area, within
+from inference.detector import DOG, PERSON, SAME_SUBJECT, hunches, read_scene
 from inference.screenshots import photo_area
 
 spans = st.tuples(st.floats(0, 1), st.floats(0, 1)).map(sorted)
@@ -20,7 +20,7 @@ sizes = st.tuples(st.integers(1, 600), st.integers(1, 600))
 def test_any_crop_of_any_image_fits_every_backbone(size, box, zoom_out):
     piece = crop(Image.new("RGB", size, "white"), box, zoom_out)
     assert piece.getextrema() == ((255, 255),) * 3  # nothing from outside the image
-    for backbone in BY_ROLE.values():
+    for backbone in BY_ID.values():
         assert backbone.pixels(piece).shape == (backbone.side, backbone.side, 3)
 
 
@@ -30,11 +30,25 @@ def test_a_box_within_a_box_keeps_its_share(outer, inner):
     assert within(outer, WHOLE_PHOTO) == pytest.approx(outer, abs=1e-4)
 
 
+@given(box=boxes, least=st.floats(0, 1))
+def test_a_window_holds_its_box_and_lies_inside_the_picture(box, least):
+    window = around(box, least)
+    assert shared_area(window, box) == pytest.approx(area(box), abs=1e-9)
+    assert shared_area(window, WHOLE_PHOTO) == pytest.approx(area(window), abs=1e-9)
+    assert area(window) >= least**2 - 1e-9
+
+
 def query(kind, centre, size, confidence=0.99):
     row = np.zeros(96, np.float32)
     row[:4] = (*centre, size, size)
     row[4 + kind] = confidence
     return row
+
+
+def test_hunches_are_small_and_likeliest_first():
+    places = [((0.2, 0.2), 0.1, 0.001), ((0.5, 0.5), 0.8, 0.1), ((0.8, 0.8), 0.1, 0.02)]
+    found = hunches(np.stack([query(DOG, *place) for place in places]))
+    assert [hunch.confidence for hunch in found] == pytest.approx([0.02, 0.001])
 
 
 def test_bystanders_and_repeats_are_left_out():

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +12,7 @@ from inference.backbones import DENSENET, SIGLIP
 from inference.checkpoints import fetch
 from inference.loading import describe, load_recognizer
 from inference.lookalike import LookAlike
-from inference.model_folder import MANIFEST, SHIPPED, TENSORS, ModelFolder, read_model
+from inference.model_folder import MANIFEST, SHIPPED, TENSORS, read_model
 
 
 @pytest.fixture
@@ -25,10 +26,11 @@ def test_a_missing_folder_names_the_choices(on_cpu):
         load_recognizer(on_cpu.model_copy(update={"model": "densnet"}))
 
 
-def test_a_newer_format_is_refused(copy):
+@pytest.mark.parametrize("change", [{"format": 3}, {"stages": {"first": "densenet-999"}}])
+def test_a_newer_format_or_backbone_is_refused(copy, change):
     folder, settings = copy
     manifest = json.loads((folder / MANIFEST).read_bytes())
-    (folder / MANIFEST).write_text(json.dumps(manifest | {"format": 2}))
+    (folder / MANIFEST).write_text(json.dumps(manifest | change))
     with pytest.raises(SetupError, match="newer dogbot"):
         load_recognizer(settings)
 
@@ -79,6 +81,6 @@ def test_a_folder_cannot_offer_a_person_other_breeds():
         "lookalike.weight": np.ones((3, 4), np.float32),
         "lookalike.bias": np.array([9, 0, 9], np.float32),
     }
-    model = ModelFolder(read_model(SHIPPED / "densenet").manifest, tensors)
+    model = replace(read_model(SHIPPED / "densenet"), tensors=tensors)
     guesses = LookAlike(model).guesses(np.ones(4, np.float32), top=5)
     assert [(guess.id, guess.probability) for guess in guesses] == [("beagle", 1)]

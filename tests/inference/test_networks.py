@@ -15,7 +15,7 @@ from training.recipes import SCRATCH, SCRATCH_AUGMENTED, TRANSFER
 from training.record import read_record
 
 # Trained on generated pictures by the first release. Never write it again.
-FORMAT_1 = Path(__file__).with_name("format-1-model")
+FORMAT_1 = Path(__file__).with_name("released") / "format-1-scratch"
 CPU = Settings(_env_file=None, device="cpu")
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from core.errors import SetupError
-from inference.backbones import DETR, SIGLIP_SMALL, DENSENET, SIGLIP
+from inference.backbones import DENSENET, DENSENET_SMALL, DETR, MOBILENET, SIGLIP, SIGLIP_SMALL
 from inference.boxes import overlap
 from inference.detector import read_scene
 from inference.heads import unit
@@ -36,7 +36,13 @@ def both_ways(backbone, photos, on_cpu, device):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("backbone", "photo_set"),
-    [(DENSENET, "common"), (SIGLIP, "rare"), (SIGLIP_SMALL, "same-person")],
+    [
+        (DENSENET, "common"),
+        (DENSENET_SMALL, "common"),
+        (MOBILENET, "common"),
+        (SIGLIP, "rare"),
+        (SIGLIP_SMALL, "same-person"),
+    ],
 )
 def test_fast_features_agree_with_plain_torch(backbone, photo_set, device, on_cpu, test_photos):
     agreement = cosines(*both_ways(backbone, test_photos(photo_set, 8), on_cpu, device))
@@ -109,6 +115,15 @@ def test_an_8_bit_layer_copes_with_channels_of_very_different_sizes(seed, convol
     rounded = Int8Layer(layer, torch.stack([vectors.amin(0), vectors.amax(0), vectors.mean(0)]))
     assert (rounded(inputs) - layer(inputs)).norm() < 0.08 * layer(inputs).norm()
     assert 2 * 255 * int(rounded.weight.abs().max()) == 2 * 255 * WEIGHT_LIMIT < 2**15
+
+
+def test_a_wild_channel_does_not_coarsen_the_others():
+    torch.manual_seed(0)
+    layer, inputs = nn.Linear(64, 16).requires_grad_(False), torch.randn(1, 100, 64)
+    inputs[0, 0, 0] = 10_000
+    statistics = torch.stack([inputs[0].amin(0), inputs[0].amax(0), inputs[0].mean(0)])
+    errors = (Int8Layer(layer, statistics)(inputs) - layer(inputs)).norm(dim=2)
+    assert (errors < 0.05 * layer(inputs).norm(dim=2)).all()
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")

@@ -12,7 +12,7 @@ from inference.loading import load_recognizer
 from inference.model_folder import Label
 from training import heads
 from training.heads import calibration
-from training.heads.breed_head import Discriminant, fit_breeds
+from training.heads.breed_head import fit_breeds
 from training.heads.features import cached
 from training.heads.lookalikes import fit_lookalike
 from training.photo_sets import read_photo_set
@@ -22,26 +22,47 @@ def normal(chance, *shape):
     return chance.normal(size=shape).astype(np.float32)
 
 
-def fit(inputs, labels):
-    answers = np.eye(labels.max() + 1, dtype=np.float32)[labels]
-    return fit_breeds([inputs], answers, [Discriminant(slice(None), 0.5)], seed=0)
+def marked(labels):
+    return np.eye(labels.max() + 1, dtype=np.float32)[labels]
 
 
-def test_a_breed_head_learns_through_wrong_labels_and_distrusts_them():
+def fit(inputs, answers, start=None):
+    start = np.zeros((answers.shape[1], inputs.shape[1]), np.float32) if start is None else start
+    return fit_breeds([unit(inputs)], answers, np.ones(inputs.shape[1], "f4"), start, 0.3, seed=0)
+
+
+def test_a_breed_head_learns_through_wrong_labels():
     chance = np.random.default_rng(0)
     centres, truth = normal(chance, 12, 30), np.repeat(np.arange(12), 40)
     wrong = chance.random(len(truth)) < 0.1
-    fitted = fit(centres[truth] + normal(chance, len(truth), 30), (truth + wrong) % 12)
+    fitted = fit(centres[truth] + normal(chance, len(truth), 30), marked((truth + wrong) % 12))
     unseen = centres[truth] + normal(chance, len(truth), 30)
-    assert (fitted.head(unseen).argmax(1) == truth).mean() > 0.95
-    assert fitted.trust[wrong].mean() < 0.3 < 0.9 < fitted.trust[~wrong].mean()
+    assert (fitted.head(unit(unseen)).argmax(1) == truth).mean() > 0.95
+
+
+def test_a_coarse_label_does_not_blur_its_breeds():
+    chance = np.random.default_rng(0)
+    centres, truth = normal(chance, 3, 30), np.repeat(np.arange(3), 60)
+    answers = marked(truth)
+    answers[10:60, 1] = 1  # most photos of the first breed are labelled "first or second"
+    fitted = fit(centres[truth] + normal(chance, len(truth), 30), answers)
+    assert (fitted.held_out.argmax(1) == truth).mean() > 0.95
+
+
+def test_a_breed_with_two_photos_is_known_by_its_name():
+    chance = np.random.default_rng(0)
+    centres, truth = normal(chance, 20, 50), np.repeat(np.arange(20), 2)
+    photos, unseen = (centres[truth] + 2 * normal(chance, len(truth), 50) for _ in range(2))
+    plain, named = (fit(photos, marked(truth), start).head for start in (None, 2 * centres))
+    right = [(head(unit(unseen)).argmax(1) == truth).mean() for head in (plain, named)]
+    assert right[0] + 0.15 < right[1]
 
 
 def test_held_out_scores_know_nothing_of_their_own_photo():
     labels = np.repeat(np.arange(10), 20)
     inputs = normal(np.random.default_rng(0), len(labels), 300)
-    fitted = fit(inputs, labels)
-    assert (fitted.head(inputs).argmax(1) == labels).mean() > 0.9
+    fitted = fit(inputs, marked(labels))
+    assert (fitted.head(unit(inputs)).argmax(1) == labels).mean() > 0.9
     assert (fitted.held_out.argmax(1) == labels).mean() < 0.2
 
 
@@ -77,8 +98,10 @@ def test_sparing_second_opinions_costs_no_more_than_is_allowed(seed):
 
 def test_common_and_new_breeds_are_expected_most():
     ids = ["labradoodle", "shelter-mutt", "otterhound", "aidi"]
-    common, new, registered, rare = calibration.popularity([Label(id=i, name=i) for i in ids])
-    assert common == new > registered > rare
+    labels = [Label(id=i, name=i) for i in (*ids, "akbash")]
+    answers = marked(np.repeat(np.arange(5), [10, 10, 10, 10, 20]))
+    common, new, registered, rare, much_photographed = calibration.popularity(labels, answers)
+    assert common == new > registered > rare < much_photographed
 
 
 def test_look_alikes_follow_the_person_and_not_the_group():

@@ -21,7 +21,7 @@ PLENTY_POWER, MOST_PLENTY = 1.5, 2.5
 # What people send is more lopsided than the prior, which is mild so that rare breeds get named.
 TRAFFIC_POWER = 1.5
 # A sure answer is right 97% of the time, but some labels disagree even with the surest.
-SURE_ACCURACY = 0.96
+SURE_ACCURACY = 0.965
 NEVER = 1.01
 # The accuracy that we give up by not asking for a second opinion on every dog.
 SPARED_ACCURACY = 0.003
@@ -75,16 +75,15 @@ def calibrated(
 ) -> tuple[Linear, Trial]:
     """With the prior added, at the temperature where confidence best predicts being right."""
     weights = photo_weights(answers, prior)
-    scores = held_out + prior
 
     def loss(sharpness: float) -> float:
-        trial = Trial.of(scores * np.float32(sharpness), answers)
+        trial = Trial.of(np.float32(sharpness) * held_out + prior, answers)
         return float(weights @ (trial.confidence - trial.right) ** 2)
 
-    found = minimize_scalar(loss, bounds=(0.3, 2), options={"xatol": 0.01})
+    found = minimize_scalar(loss, bounds=(0.3, 2.5), options={"xatol": 0.01})
     sharpness = np.float32(found.x)
-    final = Linear(sharpness * head.weight, sharpness * (head.bias + prior))
-    return final, Trial.of(sharpness * scores, answers)
+    final = Linear(sharpness * head.weight, sharpness * head.bias + prior)
+    return final, Trial.of(sharpness * held_out + prior, answers)
 
 
 def sure_from(trial: Trial, weights: Floats) -> float:
