@@ -146,7 +146,7 @@ def _giga_multiply_adds(backbone: Backbone) -> float:
     # The counter cannot see into the processor's fused attention.
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         module(torch.zeros(1, backbone.side, backbone.side, 3))
-    return counter.get_total_flops() / 2e9
+    return float(counter.get_total_flops()) / 2e9
 
 
 def arithmetic() -> Iterator[Row]:

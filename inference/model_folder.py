@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
@@ -65,10 +65,7 @@ class Manifest(BaseModel, frozen=True):
     breeds: tuple[Label, ...]
     backbones: dict[str, str] = {}
     """The SHA-256 of each pretrained checkpoint that the tensors were fitted to, by its name."""
-    # Left out when empty, so that a format 1 folder keeps its id.
-    stages: dict[Stage, Annotated[str, AfterValidator(_known)]] = Field(
-        default={}, exclude_if=lambda stages: not stages
-    )
+    stages: dict[Stage, Annotated[str, AfterValidator(_known)]] = {}
     """The id of the backbone that each stage runs."""
     network: Network | None = None
     weights_sha256: str = ""

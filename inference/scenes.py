@@ -26,6 +26,8 @@ MARGIN = 1.2
 # A lone dog that fills this much is judged on the whole photo, as the heads were taught.
 FILLS_THE_PHOTO = 0.3
 PLAUSIBLE = 0.05
+# Below this chance that the photo is of a person, a body with no face is only holding its subject.
+FACELESS_PERSON = 0.25
 # The detector's confidence from which a hunch gets a closer look, and the least share of each side
 # of the photo that such a look takes in.
 FAINT, CLOSER_LOOK = 0.03, 0.3
@@ -80,7 +82,9 @@ def _subjects(
             dogs = whole_subject(whole)
     if dogs or faces:  # a hand or a leg beside them is nobody to answer
         return (dogs + faces)[:MAX_SUBJECTS]
-    return everyone[:1] if everyone and not whole.opinion.not_a_dog else whole_subject(whole)
+    if everyone and whole.opinion.kinds[Kind.HUMAN] >= FACELESS_PERSON:
+        return everyone[:1]
+    return whole_subject(whole)
 
 
 def _read_closely(image: Image.Image, queries: Floats, judge: Judge) -> Scene:

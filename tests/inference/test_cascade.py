@@ -6,7 +6,12 @@ from PIL import Image, ImageDraw, ImageOps
 from core.breeds import breeds
 from core.errors import ImageFault
 from core.verdict import Kind, NotADog
+from inference.backbones import DETR
 from inference.boxes import overlap
+from inference.judge import Judge
+from inference.model_folder import SHIPPED, read_model
+from inference.runtimes import load_runtime
+from inference.scenes import find_subjects
 
 
 def jpeg(image, **options):
@@ -114,6 +119,27 @@ def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
     assert [subject.kind for subject in verdict.subjects] == [Kind.DOG, Kind.DOG, Kind.HUMAN]
     by_place = {int((s.box[0] + s.box[2]) * 1.5): s.breeds[0].id for s in verdict.subjects}
     assert (by_place[1], by_place[2]) == ("pug", "dalmatian")
+
+
+def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, photo_of):
+    class BlindAtFirst(Judge):
+        blind = True
+
+        def run(self, backbone, images):
+            outputs = super().run(backbone, images)
+            if backbone is DETR and self.blind:
+                self.blind = False
+                outputs[..., 4:] /= 1000
+            return outputs
+
+    model = read_model(SHIPPED / "default")
+    runtimes = {backbone: load_runtime(backbone, on_cpu) for backbone in model.stages.values()}
+    judge = BlindAtFirst(model, runtimes, on_cpu)
+    room = ImageOps.fit(photo_of("coco"), (1200, 900))
+    room.paste(ImageOps.fit(photo_of("dalmatian"), (180, 180)), (960, 680))
+    [[dog, *_]] = find_subjects([room], judge.glance([room]), judge)
+    assert dog.kind is Kind.DOG
+    assert overlap(dog.box, (960 / 1200, 680 / 900, 1140 / 1200, 860 / 900)) > 0.3
 
 
 def test_a_small_dog_in_a_room_is_cropped(default, photo_of):

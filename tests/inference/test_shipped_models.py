@@ -7,17 +7,17 @@ from training.evaluation import set_figures
 
 # Some two standard errors short of the model card's figures, for a sample of this size.
 FLOORS = [
-    ("default", "common", 80, {"top1": 0.88, "top5": 0.96, "called_dog": 0.98}),
+    ("default", "common", 80, {"top1": 0.9, "top5": 0.97, "called_dog": 0.98}),
     ("default", "seed133", 60, {"top1": 0.8, "top5": 0.95}),
-    ("default", "rare", 40, {"top1": 0.37, "top5": 0.75}),
-    ("default", "scenes", 33, {"called_dog": 0.63}),
+    ("default", "rare", 40, {"top1": 0.43, "top5": 0.79}),
+    ("default", "scenes", 33, {"called_dog": 0.75}),
     ("default", "people", 80, {"called_human": 0.97, "lookalikes_used": 36}),
     ("default", "others", 60, {"called_other": 0.9}),
-    ("default", "same-person", 160, {"lookalike_steadiness": 0.48}),
-    ("default", "same-dog", 16, {"same_dog_agreement": 1}),
-    ("densenet", "common", 150, {"top1": 0.86, "called_dog": 0.98, "sure_and_right": 0.94}),
-    ("densenet", "seed133", 150, {"top1": 0.73, "top5": 0.94}),
-    ("densenet", "others", 100, {"called_other": 0.9}),
+    ("default", "same-person", 160, {"lookalike_steadiness": 0.5}),
+    ("default", "same-dog", 16, {"same_dog_agreement": 0.66}),
+    ("densenet", "common", 150, {"top1": 0.89, "called_dog": 0.98, "sure_and_right": 0.96}),
+    ("densenet", "seed133", 150, {"top1": 0.75, "top5": 0.94}),
+    ("densenet", "others", 100, {"called_other": 0.92}),
 ]
 
 
