@@ -9,7 +9,8 @@ from core.settings import load_settings
 from inference import cores
 from inference.runtimes import choose_engine
 
-CHAT_PHOTOS = 60
+# About half of the photos end at the first pass, so the median of a few dozen swings widely.
+CHAT_PHOTOS = 200
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ Row = tuple[str, str]
 REPEATS = 10
 ALBUMS = 3
 BURSTS = 3
-BURST_PER_PHOTO = 10
+BURST = 600
 REST = 0.1  # seconds between timings, for the last model's threads to stop spinning
 INFERENCES = "dogbot_batch_size_sum"
 SEARCHES = ("lab", "germn sheperd", "sausage dog", "terrier", "такса", "p", "golden retreiver")
@@ -139,7 +139,7 @@ async def _inline_search(ours: Rig) -> Row:
 
 
 async def _throughput(pictures: list[media.Media]) -> list[Row]:
-    burst = pictures * BURST_PER_PHOTO
+    burst = list(itertools.islice(itertools.cycle(pictures), BURST))
     async with rigged() as ours, rigged() as in_turn, rigged() as concurrent:
         servers = ours.start_redis()
         processes = {

@@ -71,7 +71,7 @@ def _answers(
     from inference.batches import in_batches
     from inference.loading import load_recognizer
 
-    recognizer = load_recognizer(settings, warm=False)
+    recognizer = load_recognizer(settings, warm=len(files) >= MANY_FILES)
 
     def answer(batch: Sequence[tuple[str, str | None]]) -> list[Answer]:
         contents = [error or _read(path) for path, error in batch]
