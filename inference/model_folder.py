@@ -120,10 +120,9 @@ def _from_format_1(manifest: Manifest, tensors: Tensors) -> ModelFolder:
     """Its `face_lookalike` is our `lookalike`, and its scene heads lack the row for portraits."""
     stages = dict(stage for head, stage in FORMAT_1_STAGES.items() if f"{head}.bias" in tensors)
     renamed = {name.removeprefix("face_"): tensor for name, tensor in tensors.items()}
-    for name in {"scene.weight", "scene.bias", "second_scene.weight", "second_scene.bias"} & {
-        *renamed
-    }:
-        renamed[name] = np.concatenate([renamed[name], np.zeros_like(renamed[name])])
+    for name, rows in tensors.items():
+        if name.startswith(("scene.", "second_scene.")):
+            renamed[name] = np.concatenate([rows, np.zeros_like(rows)])
     return ModelFolder(manifest, renamed, stages)
 
 
