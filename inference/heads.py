@@ -105,7 +105,8 @@ def imagenet_hints(backbone: Backbone, settings: Settings) -> Hints:
 def head_inputs(backbone: Backbone, features: Floats, hints: Hints) -> Floats:
     """A backbone's features, an ImageNet network's score for each canid, and last the hints."""
     if backbone is SIGLIP:
-        return np.hstack([unit(features), hints.of(hints.classifier(unit(features)))])
+        embeddings = unit(features)
+        return np.hstack([embeddings, hints.of(hints.classifier(embeddings))])
     scores = hints.classifier(features)
     canids = scores[:, IMAGENET_CANIDS]
     evened = np.sqrt(features.clip(0))  # they have long tails

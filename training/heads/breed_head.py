@@ -27,12 +27,17 @@ class FittedHead:
     """Each photo's scores from the folds that lacked it."""
 
 
+def photo_counts(answers: Floats) -> Floats:
+    """For each breed, at least 1. A coarse label is shared among its breeds."""
+    counts: Floats = (answers / answers.sum(1, keepdims=True)).sum(0).clip(1)
+    return counts
+
+
 def _descend(inputs: Floats, answers: Floats, given: Floats, decays: Floats) -> Floats:
     """The weights that best add to the `given` scores, with a row for each input."""
     shape = inputs.shape[1], answers.shape[1]
     rows, columns = np.nonzero(answers)
-    counts = (answers / answers.sum(1, keepdims=True)).sum(0)
-    given = given + np.log(counts.clip(1))
+    given = given + np.log(photo_counts(answers))
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         weight = flat.reshape(shape).astype(np.float32)
@@ -67,7 +72,9 @@ def fit_breeds(
     """
     decay = stiffness / len(answers)
     centre = views[0].mean(0)
-    centred = (np.concatenate(views) - centre) * scales
+    centred = np.concatenate(views) - centre
+    given = centred @ start.T
+    centred *= scales
     variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
     # Evenly curved directions take a few steps where the inputs themselves take hundreds.
     steps = 1 / np.sqrt(CURVATURE * variances[-DIRECTIONS:].clip(0) + decay)
@@ -76,7 +83,6 @@ def fit_breeds(
     inputs = np.hstack([centred @ basis, constant])
     decays = np.append(decay * steps**2, 0).astype(np.float32)
 
-    given = (np.concatenate(views) - centre) @ start.T
     every_answer = np.concatenate([answers] * len(views))
 
     def fit(photos: NDArray[np.bool_]) -> Linear:

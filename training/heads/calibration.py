@@ -10,6 +10,7 @@ from core.breeds import breeds
 from inference.backbones import Floats
 from inference.heads import Linear, softmax
 from inference.model_folder import Label
+from training.heads.breed_head import photo_counts
 
 WELL_KNOWN_RANK = 50
 # Common, but not registered by the American Kennel Club, so they have no rank.
@@ -37,7 +38,7 @@ def popularity(labels: Sequence[Label], answers: Floats) -> Floats:
             return WELL_KNOWN
         return REGISTERED if rank else 0
 
-    counts = (answers / answers.sum(1, keepdims=True)).sum(0).clip(1)
+    counts = photo_counts(answers)
     plenty = PLENTY_POWER * np.log((counts / np.median(counts)).clip(1, MOST_PLENTY))
     prior: Floats = np.array([bonus(label) for label in labels], np.float32) + plenty
     return prior
@@ -65,7 +66,7 @@ class Trial:
 def photo_weights(answers: Floats, prior: Floats) -> Floats:
     """Makes the training photos count as the photos that we expect would."""
     shares = answers / answers.sum(1, keepdims=True)
-    weights: Floats = shares @ (np.exp(TRAFFIC_POWER * prior) / shares.sum(0).clip(1))
+    weights: Floats = shares @ (np.exp(TRAFFIC_POWER * prior) / photo_counts(answers))
     weights /= weights.sum()
     return weights
 

@@ -125,25 +125,26 @@ class Fitter:
         }
 
     def first_kind(self) -> Tensors:
-        return self._kind("kind", lessons.kinds, self._first)
+        return self._kind("kind", lessons.kinds)
 
     def second_kind(self) -> Tensors:
         slow = self._stages["second"] is SIGLIP
         choose = lessons.fewer_kinds if slow else lessons.kinds
-        return self._kind("second_kind", choose, self._second)
+        return self._kind("second_kind", choose, self._stages["second"])
 
     def _kind(
         self,
         part: str,
         choose: Callable[[Sequence[Photo]], lessons.Lesson],
-        inputs_of: Callable[[Sequence[View]], Floats],
+        *later: Backbone,
     ) -> Tensors:
         if not self._can_teach({photo.kind for photo in self._photos} == set(Kind), part):
             return {}
         lesson = choose(self._photos)
-        inputs = inputs_of(lesson.views)
+        first = self._first(lesson.views)
+        inputs = np.hstack([first, *(self._inputs(backbone, lesson.views) for backbone in later)])
         # Image search returns logos and drawings for a breed, and a corner may hold a paw.
-        doglike = np.exp(self._first(lesson.views)[:, IMAGENET_DOG]) >= SEES_A_DOG
+        doglike = np.exp(first[:, IMAGENET_DOG]) >= SEES_A_DOG
         empty = np.array([view.key.endswith("backdrop") for view in lesson.views])
         doubtful = np.where(lesson.labels == DOG_ROW, ~doglike, empty & doglike)
         weights = np.where(doubtful, 0.01, 1).astype(np.float32) * lesson.weights
