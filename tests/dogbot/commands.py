@@ -48,8 +48,9 @@ class Command:
         return psutil.Process(self.child.process.pid).children(recursive=True)
 
     def part(self, word):
-        """The child whose command line has a word that ends so."""
-        (found,) = [p for p in self.descendants() if f"{word} " in f"{' '.join(p.cmdline())} "]
+        """The child whose command line has a word that ends so. Grandchildren come and go."""
+        children = psutil.Process(self.child.process.pid).children()
+        (found,) = [p for p in children if f"{word} " in f"{' '.join(p.cmdline())} "]
         return found
 
 
