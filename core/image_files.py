@@ -5,7 +5,7 @@ import struct
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from io import BytesIO
 
 from PIL import Image
@@ -31,6 +31,7 @@ _MAX_RUN_LENGTH_PIXELS = 4_000_000
 
 _LARGE_PIXELS = 16_000_000
 _LARGE_PICTURE_TURN = threading.Lock()
+_HEADER_TURN = threading.Lock()
 
 _MIN_ROWS_KEPT = 0.75
 _MIN_BYTES_KEPT = 0.9
@@ -81,12 +82,7 @@ def read_pixels(data: bytes, min_side: int) -> Iterator[Image.Image]:
     data = _mended(data, parser)
     image, held_pixels = _open(data, parser, min_side)
     with _LARGE_PICTURE_TURN if held_pixels > _LARGE_PIXELS else nullcontext():
-        try:
-            image.load()
-        except (OSError, SyntaxError):
-            yield _whole_rows(image, _open(data, parser, min_side)[0])
-        else:
-            yield image
+        yield image if _load(image) else _whole_rows(image, _open(data, parser, min_side)[0])
 
 
 class _Reader(BytesIO):
@@ -99,10 +95,21 @@ class _Reader(BytesIO):
         return super().read(size)
 
 
+def _read_header(file: BytesIO, parser: _Parser) -> ImageFile:
+    """A JPEG may exceed Pillow's limit, because it is reduced as it is decoded."""
+    with _HEADER_TURN:  # the limit is one setting for all threads
+        usual = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = None if parser is JpegImageFile else usual
+        try:
+            return parser(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+
+
 def _open(data: bytes, parser: _Parser, min_side: int) -> tuple[ImageFile, int]:
     """Reads the header alone, and counts the pixels that decoding will hold in memory."""
     file = _Reader(data)
-    image = parser(file)
+    image = _read_header(file, parser)
     pixels = _pixels(image)
     _limit(pixels, MAX_PIXELS)
     _limit(max(image.size), MAX_SIDE)
@@ -180,22 +187,36 @@ def _end_of_media_box(data: bytes) -> int:
     return 0
 
 
+def _load(image: ImageFile, *, on_another_background: bool = False) -> bool:
+    """Whether it was all there. If not, `image` keeps what was, which Pillow would discard."""
+    prepare, canvases = image.load_prepare, []
+
+    def prepare_and_keep() -> None:
+        prepare()
+        if on_another_background:
+            image.im.paste(0 if image.im.getpixel((0, 0)) == 1 else 1, (0, 0, *image.im.size))
+        canvases.append(image.im)
+
+    image.load_prepare = prepare_and_keep  # type: ignore[method-assign]
+    try:
+        image.load()
+    except (OSError, SyntaxError):
+        if not canvases:
+            raise
+        image.im = canvases[-1]
+        return False
+    finally:
+        del image.load_prepare  # a reference cycle would keep its pixels in memory
+    return True
+
+
 def _whole_rows(image: ImageFile, twin: ImageFile) -> Image.Image:
     """The part of `image` that its decoder reached before it failed.
 
     Pillow does not say where that was. So the file is decoded again, as `twin`, onto another
     background: the rows that differ were never written.
     """
-    prepare = twin.load_prepare
-
-    def prepare_another_background() -> None:
-        prepare()
-        twin.im.paste(0 if twin.im.getpixel((0, 0)) == 1 else 1, (0, 0, *twin.im.size))
-
-    twin.load_prepare = prepare_another_background  # type: ignore[method-assign]
-    with suppress(OSError, SyntaxError):
-        twin.load()
-    del twin.load_prepare  # a reference cycle would keep its pixels in memory
+    _load(twin, on_another_background=True)
     width, height = image.size
     last_column = ((width - 1, y) for y in range(height))
     missing = [xy[1] for xy in last_column if image.im.getpixel(xy) != twin.im.getpixel(xy)]

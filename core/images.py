@@ -54,6 +54,8 @@ def _clean(stored: Image.Image, min_side: int) -> Image.Image:
     turn = _turn_upright(stored)
     if turn is not None:
         picture = picture.transpose(turn)
+    if picture is stored:  # a file's own object keeps its decoder, which relies on `info`
+        picture = picture.copy()
     picture.info = {}  # or a later save would carry a profile and a rotation already applied
     return picture
 
