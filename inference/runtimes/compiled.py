@@ -30,7 +30,7 @@ MOST_STREAMS = 4
 
 
 def ranges_path(backbone: Backbone) -> Path:
-    """A backbone with no such file runs in fp32."""
+    """A backbone with no such file runs in floating point."""
     measured = DENSENET if backbone is DENSENET_SMALL else backbone
     return SHIPPED / "int8" / f"{measured.id}.safetensors"
 
@@ -38,6 +38,12 @@ def ranges_path(backbone: Backbone) -> Path:
 def uses_int8() -> bool:
     """The 8-bit graphs are exact on any x86. Arm's 8-bit kernels differ, so it gets fp32."""
     return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def float_precision() -> str:
+    """Of the layers that are not 8-bit. bf16 is quicker only with instructions of its own."""
+    capabilities = openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "bf16" if uses_int8() and "BF16" in capabilities else "f32"
 
 
 def converted(backbone: Backbone, settings: Settings) -> Path:
@@ -112,7 +118,7 @@ class CompiledRuntime:
         options = {
             "NUM_STREAMS": self._streams,
             "CACHE_DIR": str(self._graph.parent),
-            "INFERENCE_PRECISION_HINT": "f32",  # for what is not 8-bit
+            "INFERENCE_PRECISION_HINT": float_precision(),
             "ENABLE_CPU_PINNING": False,  # the bot and Redis share these cores
         }
         if self._light:  # its generated kernels would take 140 MB a stream to save 3% of the time

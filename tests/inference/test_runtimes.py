@@ -67,6 +67,15 @@ def test_the_path_for_arm_agrees_with_plain_torch(on_cpu, test_photos, tmp_path,
     assert cosines(*both_ways(DENSENET, test_photos("common", 2), settings, "cpu")).min() > 0.9999
 
 
+@pytest.mark.parametrize(("backbone", "photo_set"), [(MOBILENET, "common"), (SIGLIP, "rare")])
+def test_the_path_without_bf16_agrees_with_plain_torch(
+    backbone, photo_set, on_cpu, test_photos, monkeypatch
+):
+    monkeypatch.setattr(compiled, "float_precision", lambda: "f32")
+    agreement = cosines(*both_ways(backbone, test_photos(photo_set, 4), on_cpu, "cpu"))
+    assert agreement.mean() > (0.9999 if backbone is MOBILENET else 0.98)
+
+
 def test_half_precision_agrees_with_full_even_with_no_gpu(on_cpu, test_photos):
     pictures = [DENSENET.pixels(test_photos("common", 1)[0].open(224))]
     module = build(DENSENET, on_cpu)
