@@ -11,7 +11,7 @@ from inference.heads import Linear, unit
 from inference.loading import load_recognizer
 from inference.model_folder import Label
 from training import heads
-from training.heads import calibration
+from training.heads import breed_head, calibration
 from training.heads.breed_head import fit_breeds
 from training.heads.features import cached
 from training.heads.lookalikes import fit_lookalike
@@ -56,6 +56,20 @@ def test_a_breed_with_two_photos_is_known_by_its_name():
     plain, named = (fit(photos, marked(truth), start).head for start in (None, 2 * centres))
     right = [(head(unit(unseen)).argmax(1) == truth).mean() for head in (plain, named)]
     assert right[0] + 0.15 < right[1]
+
+
+def test_breeds_that_look_alike_lend_to_each_other(monkeypatch):
+    chance = np.random.default_rng(0)
+    families, truth = normal(chance, 4, 60), np.repeat(np.arange(40), 3)
+    centres = families[np.arange(40) % 4] + 0.3 * normal(chance, 40, 60)
+    photos, unseen = (centres[truth] + 3 * normal(chance, len(truth), 60) for _ in range(2))
+
+    def right_family():
+        return (fit(photos, marked(truth)).head(unit(unseen)).argmax(1) % 4 == truth % 4).mean()
+
+    with_kin = right_family()
+    monkeypatch.setattr(breed_head, "KINSHIP", 0)
+    assert with_kin > right_family()
 
 
 def test_held_out_scores_know_nothing_of_their_own_photo():

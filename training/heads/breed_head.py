@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from inference.backbones import Floats
-from inference.heads import Linear, softmax
+from inference.heads import Linear, softmax, unit
 
 FOLDS = 5
 # The share of labels taken to be wrong. One that the head finds absurd then stops pulling at it.
 LABEL_NOISE = 0.08
+KINSHIP = 0.5
 DIRECTIONS = 500
-STEPS = 16
+STEPS = 20
 # Roughly how sharply one photo's loss curves, from which each direction's step size follows.
 CURVATURE = 0.01
 
@@ -33,11 +34,19 @@ def photo_counts(answers: Floats) -> Floats:
     return counts
 
 
+def _kinship(inputs: Floats, answers: Floats) -> Floats:
+    """The covariance expected of the breeds' weights: those that look alike lend to each other."""
+    looks = unit(answers.T @ inputs)
+    kinship: Floats = KINSHIP * looks @ looks.T + (1 - KINSHIP) * np.eye(len(looks), dtype="f4")
+    return kinship
+
+
 def _descend(inputs: Floats, answers: Floats, given: Floats, decays: Floats) -> Floats:
     """The weights that best add to the `given` scores, with a row for each input."""
     shape = inputs.shape[1], answers.shape[1]
     rows, columns = np.nonzero(answers)
     given = given + np.log(photo_counts(answers))
+    coupling = np.linalg.inv(_kinship(inputs[:, :-1], answers))
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         weight = flat.reshape(shape).astype(np.float32)
@@ -47,7 +56,7 @@ def _descend(inputs: Floats, answers: Floats, given: Floats, decays: Floats) -> 
         likelihood = right + LABEL_NOISE / shape[1]
         chances *= (right / likelihood)[:, None]
         chances[rows, columns] -= labelled / likelihood[rows]
-        pull = decays[:, None] * weight
+        pull = decays[:, None] * (weight @ coupling)
         total = -np.log(likelihood).mean() + (pull * weight).sum() / 2
         return float(total), (inputs.T @ chances / len(inputs) + pull).ravel().astype(np.float64)
 

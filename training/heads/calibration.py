@@ -21,8 +21,9 @@ WELL_KNOWN, REGISTERED = 1.0, 0.5
 PLENTY_POWER, MOST_PLENTY = 1.5, 2.5
 # What people send is more lopsided than the prior, which is mild so that rare breeds get named.
 TRAFFIC_POWER = 1.5
-# A sure answer is right 97% of the time, but some labels disagree even with the surest.
-SURE_ACCURACY = 0.965
+# A sure answer is right 97% of the time. Where one differs from its label, a third of the time
+# the label is wrong.
+SURE_ACCURACY = 0.955
 NEVER = 1.01
 # The accuracy that we give up by not asking for a second opinion on every dog.
 SPARED_ACCURACY = 0.003

@@ -83,10 +83,9 @@ class Fitter:
         return possible
 
     def _breeds(self, backbones: Sequence[Backbone], stiffness: float, seed: int) -> FittedHead:
-        # A roughened copy of each photo would double the half hour that SigLIP takes.
-        views = [plain] if SIGLIP in backbones else [plain, rough]
         inputs = [
-            [self._inputs(b, [v(dog) for dog in self._dogs]) for b in backbones] for v in views
+            [self._inputs(backbone, [view(dog) for dog in self._dogs]) for backbone in backbones]
+            for view in (plain, rough)
         ]
         scales, starts = [], []
         for backbone, block in zip(backbones, inputs[0], strict=True):
