@@ -19,6 +19,7 @@ from benchmarks.photos import large_files
 from core.jobs import Job, JobQueue, JobState
 from core.redis import connect
 from core.settings import load_settings
+from dogbot.identify import MANY_FILES
 from inference import cores
 from inference.backbones import BY_ID, Backbone
 from inference.loading import load_recognizer
@@ -50,9 +51,10 @@ def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[floa
 
 
 def _identify_rate(photos: Sequence[bytes], **settings: str) -> float:
-    """Start-up is what a run on one photo takes, and is left out."""
-    start_up = _identify(photos, 1, **settings)[0]
-    return (len(photos) - 1) / (_identify(photos, len(photos), **settings)[-1] - start_up)
+    """Leaves out start-up, by taking away a short run that loads every backbone too."""
+    few = min(MANY_FILES, len(photos) // 2)
+    short, whole = (_identify(photos, count, **settings)[-1] for count in (few, len(photos)))
+    return (len(photos) - few) / (whole - short)
 
 
 async def _worker_rate(photos: Sequence[bytes], model: str) -> float:
