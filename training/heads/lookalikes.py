@@ -15,8 +15,8 @@ from inference.backbones import Floats
 from inference.heads import Linear, softmax, unit
 
 # More directions tell breeds apart better, and make one person's answer less steady.
-STEADY_DIRECTIONS = 6
-SHRINKAGE = 1.0
+STEADY_DIRECTIONS = 5
+SHRINKAGE = 2.0
 # Scores are in standard deviations. This makes the first share about a third.
 SHARPNESS = 2.0
 BALANCING_STEPS = 200
