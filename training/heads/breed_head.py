@@ -13,6 +13,7 @@ from inference.heads import Linear, softmax, unit
 FOLDS = 5
 # The share of labels taken to be wrong. One that the head finds absurd then stops pulling at it.
 LABEL_NOISE = 0.08
+# The share of a breed's weights that it is expected to have in common with similar breeds.
 KINSHIP = 0.5
 DIRECTIONS = 500
 STEPS = 20
@@ -37,8 +38,7 @@ def photo_counts(answers: Floats) -> Floats:
 def _kinship(inputs: Floats, answers: Floats) -> Floats:
     """The covariance expected of the breeds' weights: those that look alike lend to each other."""
     looks = unit(answers.T @ inputs)
-    kinship: Floats = KINSHIP * looks @ looks.T + (1 - KINSHIP) * np.eye(len(looks), dtype="f4")
-    return kinship
+    return (KINSHIP * looks @ looks.T + (1 - KINSHIP) * np.eye(len(looks))).astype(np.float32)
 
 
 def _descend(inputs: Floats, answers: Floats, given: Floats, decays: Floats) -> Floats:
