@@ -46,7 +46,7 @@ def both_ways(backbone, photos, on_cpu, device):
 )
 def test_fast_features_agree_with_plain_torch(backbone, photo_set, device, on_cpu, test_photos):
     agreement = cosines(*both_ways(backbone, test_photos(photo_set, 8), on_cpu, device))
-    assert agreement.min() > 0.93  # the worst photo moves by a point or two between processors
+    assert agreement.min() > 0.96
     assert np.median(agreement) > (0.98 if backbone is SIGLIP_SMALL else 0.99)
 
 
