@@ -21,7 +21,8 @@ def convert(
     if ranges:
         quantise(module, load_file(ranges))
     example = torch.zeros(1, backbone.side, backbone.side, 3, dtype=torch.uint8)
-    graph = openvino.convert_model(module, example_input=example, input=[list(example.shape)])
+    program = torch.export.export(module, (example,))
+    graph = openvino.convert_model(program, input=[list(example.shape)])
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
