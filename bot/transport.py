@@ -11,7 +11,7 @@ from telegram.ext import BaseRateLimiter, ExtBot
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.images import MAX_BYTES
 from core.logs import redact
 from core.settings import Settings
@@ -123,7 +123,7 @@ async def check_token(bot: ExtBot[None], settings: Settings) -> None:
     except InvalidToken:
         raise SetupError(WRONG_TOKEN) from None
     except TelegramError as error:
-        raise UnreachableError(
+        raise TransientError(
             redact(f"Cannot reach Telegram at {settings.api_url} ({error.message[:80]}). ")
             + "Check the network, HTTPS_PROXY and DOGBOT_API_URL."
         ) from None

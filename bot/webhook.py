@@ -12,7 +12,7 @@ from telegram.error import BadRequest, RetryAfter, TelegramError
 
 from bot.delivery import seconds_to_wait
 from bot.intake import KINDS, Intake
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.listening import listen
 from core.settings import Settings
 
@@ -62,7 +62,7 @@ async def _register(bot: Bot, url: str, secret: str) -> None:
                 "It needs a public https address on port 443, 80, 88 or 8443."
             ) from None
         except TelegramError as error:
-            raise UnreachableError(
+            raise TransientError(
                 f"Could not set the webhook ({error.message[:80]}). Check the network."
             ) from None
         else:

@@ -7,8 +7,8 @@ class SetupError(Exception):
     """Something that the operator must fix. The message is one line that says what to do."""
 
 
-class UnreachableError(SetupError):
-    """Redis or Telegram does not answer: a wrong address, or an outage that will pass."""
+class TransientError(SetupError):
+    """A fault that may pass, such as an outage or a full disk, so a later start can succeed."""
 
 
 class ImageFault(StrEnum):

@@ -29,7 +29,8 @@ MAX_SIDE = 65_535
 _MAX_READS = 1_000_000
 _MAX_RUN_LENGTH_PIXELS = 4_000_000
 
-_LARGE_PIXELS = 16_000_000
+# A picture over this is decoded alone, so that threads do not multiply its memory.
+_LARGE_PIXELS = 4_000_000
 _LARGE_PICTURE_TURN = threading.Lock()
 _HEADER_TURN = threading.Lock()
 

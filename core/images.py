@@ -9,6 +9,7 @@ from core.errors import BadImageError, ImageFault
 from core.image_files import read_pixels, shrinkage
 
 MAX_BYTES = 20 * 1024 * 1024
+_BAND_PIXELS = 2_000_000
 
 _TURN_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -41,10 +42,7 @@ def decode(data: bytes, min_side: int) -> Image.Image:
 
 
 def _clean(stored: Image.Image, min_side: int) -> Image.Image:
-    picture = _in_plain_mode(stored)
-    factor = int(shrinkage(picture.size, min_side))
-    if factor > 1:
-        picture = picture.reduce(factor)
+    picture = _reduced(stored, int(shrinkage(stored.size, min_side)))
     alpha = picture.getchannel("A") if picture.mode in ("LA", "RGBA") else None
     if alpha:
         picture = picture.convert(picture.mode.removesuffix("A"))
@@ -60,15 +58,41 @@ def _clean(stored: Image.Image, min_side: int) -> Image.Image:
     return picture
 
 
-def _in_plain_mode(image: Image.Image) -> Image.Image:
+def _reduced(stored: Image.Image, factor: int) -> Image.Image:
+    """The picture in a plain mode, `factor` times smaller.
+
+    Converting and reducing each copy the pixels, so a large picture goes band by band.
+    """
+    white = _white_level(stored)
+    width, height = stored.size
+    rows = factor * max(1, _BAND_PIXELS // (width * factor))
+    if rows >= height:
+        picture = _in_plain_mode(stored, white)
+        return picture.reduce(factor) if factor > 1 else picture
+    bands = [
+        _in_plain_mode(stored.crop((0, top, width, min(top + rows, height))), white).reduce(factor)
+        for top in range(0, height, rows)
+    ]
+    picture = Image.new(bands[0].mode, (bands[0].width, sum(band.height for band in bands)))
+    for number, band in enumerate(bands):
+        picture.paste(band, (0, number * rows // factor))
+    return picture
+
+
+def _white_level(image: Image.Image) -> float | None:
+    """White, for grey of over 8 bits. Scanners store 8, 10 or 12 bits there, and do not say so."""
+    if not image.mode.startswith(("I", "F")):
+        return None
+    # Pillow cannot search big-endian samples as they are.
+    brightest = (image.convert("F") if image.mode == "I;16B" else image).getextrema()[1]
+    assert isinstance(brightest, int | float)
+    return next((top for top in (1, 255, 1023, 4095, 65535) if brightest <= top), brightest)
+
+
+def _in_plain_mode(image: Image.Image, white: float | None) -> Image.Image:
     """Eight-bit grey or RGB, each with or without alpha, or CMYK."""
-    if image.mode.startswith(("I", "F")):
-        deep = image.convert("F")
-        # Scanners and cameras store 8, 10 or 12 bits in a deeper sample, and do not say so.
-        brightest = deep.getextrema()[1]
-        assert isinstance(brightest, float)
-        white = next((top for top in (1, 255, 1023, 4095, 65535) if brightest <= top), brightest)
-        return deep.point(lambda value: value * (255 / white) + 0.5).convert("L")
+    if white:
+        return image.convert("F").point(lambda value: value * (255 / white) + 0.5).convert("L")
     if image.mode == "CMYK":
         return image
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"

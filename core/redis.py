@@ -14,7 +14,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import AbstractBackoff
 
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.logs import redact
 from core.tasks import cancel
 
@@ -77,7 +77,7 @@ async def connect(url: str | None, namespace: str, *, text: bool = False) -> Asy
         async with Redis.from_url(url, decode_responses=True, socket_timeout=5) as impatient:
             await _check_server(impatient, namespace)
     except (exceptions.RedisError, ValueError) as error:
-        raise (UnreachableError if _is_outage(error) else SetupError)(
+        raise (TransientError if _is_outage(error) else SetupError)(
             redact(f"Cannot use Redis at {url} ({str(error).rstrip('.')}). ")
             + "Start it, or correct DOGBOT_REDIS_URL and DOGBOT_JOBS_REDIS_URL."
         ) from error

@@ -12,8 +12,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
 
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.logs import configure_logging, redact
+from core.machine import limit_math_threads
 from core.settings import load_settings, warn_of_typos
 
 COMMANDS = {
@@ -21,6 +22,7 @@ COMMANDS = {
     "bot": "run only the part that talks to Telegram",
     "worker": "run only the part that looks at photos",
     "doctor": "check the token, Redis, the model and the device",
+    "check-device": "compare the GPU's or CPU's fast path with plain torch, on your photos",
     "identify": "name the breeds in files or folders",
     "train": "train a model on a folder of photos",
     "evaluate": "measure a model on a folder of photos",
@@ -42,7 +44,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:
-            module = import_module(f"dogbot.{name}")
+            module = import_module(f"dogbot.{name.replace('-', '_')}")
             command.set_defaults(main=module.main)
             if hasattr(module, "add_arguments"):
                 module.add_arguments(command)
@@ -50,6 +52,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    limit_math_threads()
     args = _parse(sys.argv[1:] if argv is None else argv)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would put photos on a disk
     try:
@@ -65,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"dogbot: {line}", file=sys.stderr)
         else:
             os.write(args.report_fd, line.encode(errors="backslashreplace"))
-        return os.EX_TEMPFAIL if isinstance(error, UnreachableError) else os.EX_CONFIG
+        return os.EX_TEMPFAIL if isinstance(error, TransientError) else os.EX_CONFIG
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as in `dogbot identify ... | head`

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.settings import PREFIX, Settings
 from core.tasks import race
 from dogbot.child import Child
@@ -93,7 +93,7 @@ class Supervisor:
             # What never answered has a wrong address. Later, it is an outage to sit out.
             undisturbed = first_start and all(server.alive for server in self._first_servers)
             if status == os.EX_TEMPFAIL and undisturbed:
-                raise UnreachableError(error)
+                raise TransientError(error)
             _report_end(part.name, status, error)
             first_start = False
             await asyncio.sleep(started + _SECONDS_BETWEEN_STARTS - time.monotonic())

@@ -1,14 +1,15 @@
 """One pool of threads, a core each, for decoding and for compiled inference."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from core.machine import core_count
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-COUNT = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+COUNT = core_count()
 
 _pool = ThreadPoolExecutor(COUNT, thread_name_prefix="core")
 

@@ -48,6 +48,10 @@ def _completed(model: ModelFolder) -> ModelFolder:
     return ModelFolder(manifest, model.tensors | spares, stages)
 
 
+def read_chosen_model(settings: Settings) -> ModelFolder:
+    return _completed(read_model(model_path(settings)))
+
+
 def _warm_up(runtimes: dict[Backbone, Runtime]) -> None:
     def run(backbone: Backbone) -> None:
         runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)])
@@ -67,7 +71,7 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
         return ClassicRecognizer(settings)
 
     engine = choose_engine(settings)
-    model = _completed(read_model(model_path(settings)))
+    model = read_chosen_model(settings)
     check_room(model.manifest.backbones, settings)
     verify(model.manifest.backbones, settings)
     backbones = dict.fromkeys(model.stages.values())
@@ -89,7 +93,7 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
 def describe(settings: Settings) -> list[str]:
     """The model, its backbones and the device, for the operator. Downloads nothing."""
     engine = choose_engine(settings)
-    model = _completed(read_model(model_path(settings)))
+    model = read_chosen_model(settings)
     backbones = model.manifest.backbones
     check_room(backbones, settings)
     at_hand = {name: digest for name, digest in backbones.items() if is_at_hand(name, settings)}

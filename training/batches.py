@@ -1,6 +1,5 @@
 """Feeds the training loop: decodes each photo once where memory allows, and works ahead."""
 
-import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +9,7 @@ import psutil
 from numpy.typing import NDArray
 from PIL import Image
 
+from core.machine import core_count
 from inference.backbones import Pixels
 from inference.model_folder import Preprocessing
 from inference.networks import centre_crop
@@ -19,7 +19,7 @@ from training.photo_sets import Photo
 Indices = NDArray[np.int64]
 
 CACHE_SHARE_OF_FREE_MEMORY = 0.25
-THREADS = min(os.cpu_count() or 1, 16)
+THREADS = min(core_count(), 16)
 
 
 class Batches:

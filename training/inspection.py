@@ -14,6 +14,7 @@ from PIL import Image
 
 from core.errors import BadImageError, ImageFault
 from core.images import MAX_BYTES, decode
+from core.machine import check_writable, core_count
 from training.progress import track
 
 SKETCH_SIDE = 8
@@ -30,6 +31,7 @@ class Fingerprint:
 
 def inspect(paths: Sequence[Path], cache_dir: Path) -> list[Fingerprint | str]:
     """Each file's fingerprint, or why it is no photo. An unchanged photo is not opened again."""
+    check_writable(cache_dir, "DOGBOT_CACHE_DIR")
     cache_dir.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(cache_dir / "photos-1.sqlite", timeout=60)) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS photos (identity PRIMARY KEY, digest, sketch)")
@@ -41,7 +43,7 @@ def inspect(paths: Sequence[Path], cache_dir: Path) -> list[Fingerprint | str]:
                 results[identity] = Fingerprint(*known)
 
         new = {i: path for i, path in zip(identities, paths, strict=True) if i not in results}
-        pool = ThreadPoolExecutor(os.cpu_count())
+        pool = ThreadPoolExecutor(core_count())
         try:
             found = track(pool.map(_fingerprint, new.values()), "Checking photos", len(new))
             results.update(zip(new, found, strict=True))

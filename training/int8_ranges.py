@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from core.settings import Settings, load_settings
 from core.verdict import Kind
 from inference.backbones import DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
-from inference.runtimes.compiled import ranges_path
+from inference.runtimes.graph_cache import ranges_path
 from inference.runtimes.int8 import Int8Layer, Layer, layers
 from inference.runtimes.modules import build
 from training.heads.lessons import is_scene, shuffled

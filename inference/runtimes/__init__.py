@@ -1,12 +1,16 @@
 """Runs a backbone on the best path that this machine has."""
 
 import ctypes
+import logging
 from collections.abc import Callable, Sequence
 from enum import Enum
+from functools import cache
 
 from core.errors import SetupError
 from core.settings import Settings
 from inference.backbones import Backbone, Floats, Pixels
+
+log = logging.getLogger(__name__)
 
 Runtime = Callable[[Sequence[Pixels]], Floats]
 """From one or more pictures, cut by `Backbone.pixels`, to a row of outputs for each."""
@@ -23,25 +27,48 @@ class Engine(Enum):
         return self in (Engine.CUDA_HALF, Engine.CUDA_FULL)
 
 
-def _has_cuda() -> bool:
-    try:  # asking torch costs seconds and 400 MB, which a machine with no driver is spared
+def _has_driver() -> bool:
+    try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         return False
+    return True
+
+
+def _cuda_fault() -> str | None:
+    """Why the GPU cannot be used. torch also lists GPUs that it has no kernels for, so try one."""
     import torch
 
-    return torch.cuda.is_available()
+    if not torch.cuda.is_available():
+        return "torch finds no GPU"
+    try:
+        ones = torch.ones(1, 1, 4, 4, device="cuda")
+        (torch.conv2d(ones, ones) @ ones[..., :1, :]).sum().item()
+    except Exception as error:  # torch's types vary with the build and the driver
+        return f"torch cannot compute on it: {str(error).strip().splitlines()[0]}"
+    return None
+
+
+@cache
+def _uses_cuda(device: str) -> bool:
+    # Asking torch costs seconds and 400 MB, which a machine with no driver is spared.
+    if device == "cpu" or (device == "auto" and not _has_driver()):
+        return False
+    fault = _cuda_fault()
+    if fault and device == "cuda":
+        raise SetupError(
+            f"DOGBOT_DEVICE is cuda, but {fault}. Install NVIDIA's driver and a build of torch "
+            "for this GPU, or set DOGBOT_DEVICE=auto."
+        )
+    if fault:
+        log.warning("Using the CPU. NVIDIA's driver is installed, but %s", fault)
+    return fault is None
 
 
 def choose_engine(settings: Settings) -> Engine:
     full = settings.precision == "full"
-    if settings.device != "cpu" and _has_cuda():
+    if _uses_cuda(settings.device):
         return Engine.CUDA_FULL if full else Engine.CUDA_HALF
-    if settings.device == "cuda":
-        raise SetupError(
-            "DOGBOT_DEVICE is cuda, but torch finds no GPU. Install NVIDIA's driver and a CUDA "
-            "build of torch, or set DOGBOT_DEVICE=auto."
-        )
     return Engine.CPU_PLAIN if full else Engine.CPU_COMPILED
 
 

@@ -1,37 +1,48 @@
-"""Converts one backbone to an OpenVINO graph: `ID GRAPH [RANGES]`, settings on standard input."""
+"""Converts one backbone to an OpenVINO graph: `ID GRAPH [RANGES]`, settings on standard input.
+
+If it fails, its last line on standard output names the cause.
+"""
 
 import sys
-import tempfile
+import textwrap
 from pathlib import Path
-
-import torch
-from safetensors.torch import load_file
 
 from core.settings import Settings
 from inference.backbones import BY_ID, Backbone
-from inference.runtimes.int8 import quantise
-from inference.runtimes.modules import build
-from inference.runtimes.openvino_quiet import openvino
 
 
 def convert(
     backbone: Backbone, settings: Settings, target: Path, ranges: Path | None = None
 ) -> None:
+    # Imported here, so that a broken install is reported like any other cause.
+    import torch
+    from safetensors.torch import load_file
+
+    from inference.runtimes.int8 import quantise
+    from inference.runtimes.modules import build
+    from inference.runtimes.openvino_quiet import openvino
+
     module = build(backbone, settings)
     if ranges:
         quantise(module, load_file(ranges))
     example = torch.zeros(1, backbone.side, backbone.side, 3, dtype=torch.uint8)
     program = torch.export.export(module, (example,))
     graph = openvino.convert_model(program, input=[list(example.shape)])
+    openvino.save_model(graph, target, compress_to_fp16=False)
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        openvino.save_model(graph, draft, compress_to_fp16=False)
-        draft.with_suffix(".bin").replace(target.with_suffix(".bin"))
-        draft.replace(target)  # last, because it marks the graph as complete
+
+def root_cause(error: BaseException) -> str:
+    """The first error of a chain, on one line. The libraries wrap it in general advice."""
+    while earlier := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = earlier
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 400)
 
 
 if __name__ == "__main__":
     id_, *paths = sys.argv[1:]
-    convert(BY_ID[id_], Settings.model_validate_json(sys.stdin.buffer.read()), *map(Path, paths))
+    try:
+        settings = Settings.model_validate_json(sys.stdin.buffer.read())
+        convert(BY_ID[id_], settings, *map(Path, paths))
+    except Exception as error:
+        print(f"\n{root_cause(error)}")
+        raise

@@ -16,7 +16,7 @@ from bot.lanes import Lanes
 from bot.sandbox import Fault, media
 from bot.service import key_prefix, serve
 from bot.webhook import SECRET_HEADER
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.images import MAX_BYTES
 from tests.harness import dog, pointed_at, running_bot, running_worker, unread
 
@@ -46,9 +46,9 @@ async def test_a_wrong_token_and_a_silent_telegram_are_told_apart(sandbox, bot_s
     wrong = SecretStr("123456:" + "x" * 35)
     with pytest.raises(SetupError, match="BotFather") as caught:
         await serve(bot_settings.model_copy(update={"token": wrong}))
-    assert not isinstance(caught.value, UnreachableError)
+    assert not isinstance(caught.value, TransientError)
     sandbox.inject(Fault("getMe", drop=True, times=None))
-    with pytest.raises(UnreachableError, match="DOGBOT_API_URL") as caught:
+    with pytest.raises(TransientError, match="DOGBOT_API_URL") as caught:
         await serve(bot_settings)
     assert sandbox.token not in str(caught.value)
 

@@ -388,3 +388,13 @@ def test_a_heic_preview_serves_only_where_it_is_large_enough(shared):
     preview, full = sample(shared, "arrow.heic", 224), sample(shared, "arrow.heic", 600)
     assert (preview.size, full.size) == ((240, 320), (605, 807))
     assert distance(preview, full.resize(preview.size)) < 6
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "LA", "I;16", "I;16B", "F", "CMYK", "1"])
+def test_a_picture_reduced_in_bands_equals_one_reduced_whole(mode, monkeypatch):
+    noise = Image.frombytes("RGBA", (203, 157), random.Random(0).randbytes(203 * 157 * 4))
+    file = BytesIO()
+    (noise.convert("L") if mode[0] in "IF" else noise).convert(mode).save(file, "TIFF")
+    whole = decode(file.getvalue(), 50)
+    monkeypatch.setattr("core.images._BAND_PIXELS", 4000)
+    assert decode(file.getvalue(), 50) == whole

@@ -4,7 +4,7 @@ from contextlib import aclosing
 import pytest
 
 from core import redis as our_redis
-from core.errors import SetupError, UnreachableError
+from core.errors import SetupError, TransientError
 from core.jobs import JobQueue
 from core.redis import FORMAT, connect
 
@@ -15,12 +15,12 @@ async def test_data_of_another_format_is_refused(settings):
         await redis.set(f"{settings.namespace}:format", FORMAT + 1)
     with pytest.raises(SetupError, match=f"format {FORMAT + 1}.*Upgrade") as caught:
         await connect(settings.redis_url, settings.namespace).__aenter__()
-    assert not isinstance(caught.value, UnreachableError)
+    assert not isinstance(caught.value, TransientError)
 
 
 async def test_a_missing_server_is_named_without_its_password(tmp_path, monkeypatch):
     monkeypatch.setattr(our_redis, "_START_PATIENCE", 0)
-    with pytest.raises(UnreachableError, match="DOGBOT_REDIS_URL") as caught:
+    with pytest.raises(TransientError, match="DOGBOT_REDIS_URL") as caught:
         await connect(f"unix://:hunter2@{tmp_path}/none.sock", "dogbot").__aenter__()
     assert "hunter2" not in str(caught.value)
 
@@ -29,7 +29,7 @@ async def test_a_wrong_password_is_no_outage(settings):
     url = settings.redis_url.replace("unix://", "unix://nobody:wrong@")
     with pytest.raises(SetupError) as caught:
         await connect(url, settings.namespace).__aenter__()
-    assert not isinstance(caught.value, UnreachableError)
+    assert not isinstance(caught.value, TransientError)
 
 
 async def test_calls_wait_out_a_restart_and_a_full_server(own_redis, caplog):

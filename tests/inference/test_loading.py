@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -68,8 +67,8 @@ def test_backbones_come_from_a_folder_and_changed_ones_are_refused(copy, tmp_pat
 @pytest.mark.parametrize(("memory", "disk", "cause"), [(1e9, 9e9, "memory"), (9e9, 1e9, "disk")])
 def test_a_small_machine_is_told_before_the_download(on_cpu, monkeypatch, memory, disk, cause):
     monkeypatch.setattr(room, "is_at_hand", lambda *_: False)
-    monkeypatch.setattr(room, "_memory", lambda: memory)
-    monkeypatch.setattr(room.shutil, "disk_usage", lambda _: SimpleNamespace(free=disk))
+    monkeypatch.setattr(room, "memory_bytes", lambda: memory)
+    monkeypatch.setattr(room, "free_bytes", lambda _: disk)
     with pytest.raises(SetupError, match=f"of {cause}.*DOGBOT_MODEL=densenet"):
         room.check_room([DENSENET.name, SIGLIP.name], on_cpu)
     room.check_room([DENSENET.name], on_cpu)

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from torch import nn
 
 from core.errors import SetupError
+from inference import runtimes
+from inference.agreement import cosines, run_both_paths
 from inference.backbones import DENSENET, DENSENET_SMALL, DETR, MOBILENET, SIGLIP, SIGLIP_SMALL
 from inference.boxes import overlap
 from inference.detector import read_scene
-from inference.heads import unit
-from inference.runtimes import Engine, choose_engine, compiled, load_runtime
+from inference.runtimes import Engine, choose_engine, compiled, graph_cache, load_runtime
 from inference.runtimes.eager import TorchRuntime
 from inference.runtimes.int8 import WEIGHT_LIMIT, Int8Layer
 from inference.runtimes.modules import build
@@ -22,15 +23,9 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an 
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 
 
-def cosines(a, b):
-    return (unit(a) * unit(b)).sum(1)
-
-
 def both_ways(backbone, photos, on_cpu, device):
-    pictures = [backbone.pixels(photo.open(backbone.side)) for photo in photos]
-    fast = load_runtime(backbone, on_cpu.model_copy(update={"device": device}))
-    plain = load_runtime(backbone, on_cpu.model_copy(update={"precision": "full"}))
-    return fast(pictures), plain(pictures)
+    images = [photo.open(backbone.side) for photo in photos]
+    return run_both_paths(backbone, images, on_cpu.model_copy(update={"device": device}))
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -62,7 +57,7 @@ def test_the_fast_detector_agrees_with_plain_torch(device, on_cpu, test_photos):
 
 
 def test_the_path_for_arm_agrees_with_plain_torch(on_cpu, test_photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(compiled.platform, "machine", lambda: "aarch64")
+    monkeypatch.setattr(graph_cache.platform, "machine", lambda: "aarch64")
     settings = on_cpu.model_copy(update={"cache_dir": tmp_path})
     assert cosines(*both_ways(DENSENET, test_photos("common", 2), settings, "cpu")).min() > 0.9999
 
@@ -142,19 +137,32 @@ def test_with_no_gpu_auto_is_the_cpu_and_cuda_is_refused(on_cpu):
         choose_engine(on_cpu.model_copy(update={"device": "cuda"}))
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_a_gpu_that_torch_lists_but_cannot_use_is_passed_over(on_cpu, monkeypatch, caplog):
+    monkeypatch.setattr(runtimes, "_uses_cuda", runtimes._uses_cuda.__wrapped__)
+    monkeypatch.setattr(runtimes, "_has_driver", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert choose_engine(on_cpu.model_copy(update={"device": "auto"})) is Engine.CPU_COMPILED
+    assert "torch cannot compute on it" in caplog.text
+    with pytest.raises(SetupError, match="cannot compute on it"):
+        choose_engine(on_cpu.model_copy(update={"device": "cuda"}))
+
+
 WATCHED_START = """
-import sys
+import locale, sys
+encoding = locale.getencoding()
 reached = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo")
     and reached.append(event))
 from core.settings import Settings
 from inference.loading import load_recognizer
 load_recognizer(Settings(_env_file=None, model="densenet", device="cpu", precision="auto"))
+assert locale.getencoding() == encoding
 print(reached, [name for name in ("torch", "openvino_telemetry") if sys.modules.get(name)])
 """
 
 
 @pytest.mark.usefixtures("densenet")
-def test_a_warm_start_uses_no_network_no_telemetry_and_no_torch():
+def test_a_warm_start_uses_no_network_no_telemetry_and_no_torch_and_keeps_the_locale():
     done = subprocess.run([sys.executable, "-c", WATCHED_START], capture_output=True, text=True)
     assert done.stdout.strip() == "[] []", done.stderr

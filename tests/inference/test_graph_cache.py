@@ -1,0 +1,82 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from core.errors import SetupError
+from inference.backbones import MOBILENET
+from inference.checkpoints import REVISIONS, fetch
+from inference.runtimes import load_runtime
+from inference.runtimes.convert import root_cause
+from inference.runtimes.graph_cache import GraphCache
+
+PICTURES = [np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)]
+
+
+@pytest.fixture(scope="module")
+def features(on_cpu):
+    return load_runtime(MOBILENET, on_cpu)(PICTURES)
+
+
+@pytest.fixture
+def own_cache(on_cpu, features, tmp_path):
+    settings = on_cpu.model_copy(update={"cache_dir": tmp_path})
+    folder = GraphCache(MOBILENET, settings).folder
+    shutil.copytree(GraphCache(MOBILENET, on_cpu).folder, folder)
+    return settings, folder
+
+
+def zeroed(content):
+    return content[: len(content) // 2] + bytes(4096) + content[len(content) // 2 + 4096 :]
+
+
+@pytest.mark.parametrize("damage", [zeroed, lambda content: content[:1000], lambda _: b""])
+def test_a_damaged_compiled_graph_is_made_again(own_cache, features, damage, caplog):
+    settings, folder = own_cache
+    for path in folder.glob("*.blob"):
+        path.write_bytes(damage(path.read_bytes()))
+    np.testing.assert_array_equal(load_runtime(MOBILENET, settings)(PICTURES), features)
+    assert caplog.text.count("is damaged") == 1
+    load_runtime(MOBILENET, settings)(PICTURES)
+    assert caplog.text.count("is damaged") == 1
+
+
+def test_damaged_weights_are_converted_again_and_old_graphs_go(own_cache, features):
+    settings, folder = own_cache
+    for path in [folder / "graph.bin", *folder.glob("*.blob")]:
+        path.write_bytes(zeroed(path.read_bytes()))
+    (folder.parent / "mobilenet-224-old").mkdir()
+    (folder.parent / "1234.blob").touch()
+    (folder.parent / "detr-512-other").mkdir()
+    np.testing.assert_array_equal(load_runtime(MOBILENET, settings)(PICTURES), features)
+    left = {path.name for path in folder.parent.iterdir()}
+    assert left == {folder.name, "detr-512-other", "lock"}
+
+
+def test_a_failed_conversion_names_its_cause(on_cpu, tmp_path, monkeypatch):
+    (tmp_path / "timm.py").write_text("raise ImportError('timm is broken\\nin two lines')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(SetupError, match=r"\(ImportError: timm is broken in two lines\)"):
+        load_runtime(MOBILENET, on_cpu.model_copy(update={"cache_dir": tmp_path}))
+
+
+def test_the_cause_is_the_first_error_and_not_the_advice_around_it():
+    advice = RuntimeError("Please refer to the documentation")
+    advice.__context__ = AttributeError("no trace")
+    assert root_cause(advice) == "AttributeError: no trace"
+
+
+def test_a_cache_that_cannot_be_written_is_named(on_cpu, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(SetupError, match=r"Cannot write to .*DOGBOT_CACHE_DIR"):
+        load_runtime(MOBILENET, on_cpu.model_copy(update={"cache_dir": tmp_path / "file"}))
+
+
+def test_a_download_asks_for_its_pinned_revision(on_cpu, monkeypatch):
+    asked = []
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda *_, revision: asked.append(revision) or "file"
+    )
+    fetch(MOBILENET.name, on_cpu.model_copy(update={"backbones_dir": None}))
+    assert asked == [REVISIONS[MOBILENET.name]]
