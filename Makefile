@@ -6,7 +6,11 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
 
-.PHONY: help install run test lint bench
+CONSTRAINTS ?= constraints.txt
+INSTALL := $(BIN)/pip install --constraint $(CONSTRAINTS) --build-constraint $(CONSTRAINTS)
+RESOLVE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --upgrade
+
+.PHONY: help install run test lint bench pin test-newest test-oldest
 
 help:
 	@echo "make run      start the bot; with no token, in a sandbox chat"
@@ -14,6 +18,8 @@ help:
 	@echo "make test     run the tests"
 	@echo "make lint     check style, types and imports"
 	@echo "make bench    measure speed against the classic pipeline"
+	@echo "make test-newest, make test-oldest   test on the versions that pyproject.toml allows"
+	@echo "make pin      put the newest versions in constraints.txt"
 
 install: $(VENV)/.installed
 
@@ -32,18 +38,32 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
+pin: $(VENV)/.installed-dev
+	$(RESOLVE) --extra dev --group installer --universal --python-version 3.11 -o constraints.txt
+
+test-newest: CHOICE := --extra dev
+test-oldest: CHOICE := --extra train --resolution lowest-direct
+# Each has a cache of its own, or it would be served graphs that other versions converted.
+test-newest test-oldest: test-%: $(VENV)/.installed-dev
+	rm -rf build/$* && mkdir -p build/$*
+	$(RESOLVE) $(CHOICE) -o build/$*/constraints.txt
+	DOGBOT_CACHE_DIR=$(CURDIR)/build/$*/cache \
+		$(MAKE) test VENV=build/$*/venv CONSTRAINTS=build/$*/constraints.txt
+
 $(BIN)/pip:
 	$(or $(PYTHON),$(error Python 3.11 or newer is needed. Install it, or set PYTHON)) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	@# The pip that comes with Debian 12 cannot read PyTorch's index.
+	$(BIN)/python -m pip install --upgrade --constraint $(CONSTRAINTS) pip
 ifdef TORCH_INDEX
-	$(BIN)/pip install --index-url '$(TORCH_INDEX)' torch torchvision
+	$(INSTALL) --index-url '$(TORCH_INDEX)' --no-deps torch torchvision
 else ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
 	@echo "No NVIDIA GPU here? TORCH_INDEX saves several GB: see docs/install.md."
 endif
-	$(BIN)/pip install --editable .
+	$(INSTALL) --editable .
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/pip install --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	@touch $@
