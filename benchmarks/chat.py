@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from benchmarks.drills.rig import PATIENCE, Part, Rig, rigged
+from benchmarks.deployment import PATIENCE, Deployment, Part, deployed
 from benchmarks.photos import mix
-from bot.sandbox import Message, media
 from core.settings import load_settings
+from sandbox import Message, media
 
 Row = tuple[str, str]
 
@@ -41,13 +41,13 @@ def _chosen_model() -> dict[str, object]:
     return choices
 
 
-async def _warm_up(picture: media.Media, *rigs: Rig) -> None:
-    for rig in rigs:
-        await rig.telegram.user().send(picture.anew()).answer(PATIENCE)
+async def _warm_up(picture: media.Media, *deployments: Deployment) -> None:
+    for deployment in deployments:
+        await deployment.telegram.user().send(picture.anew()).answer(PATIENCE)
 
 
 async def _with_models(pictures: list[media.Media]) -> list[Row]:
-    async with rigged() as ours, rigged() as classic:
+    async with deployed() as ours, deployed() as classic:
         ours.start_redis()
         bot, worker = await ours.bot(), await ours.start("dogbot worker", **_chosen_model())
         await classic.start("benchmarks.plain_bot classic", **_chosen_model())
@@ -72,7 +72,7 @@ def _against(ours: float, theirs: float) -> str:
     return f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms: {theirs / ours:.1f}x"
 
 
-async def _replies(ours: Rig, classic: Rig, pictures: list[media.Media]) -> list[Row]:
+async def _replies(ours: Deployment, classic: Deployment, pictures: list[media.Media]) -> list[Row]:
     """The two take turns, photo by photo, so both meet the same machine."""
     waits = [
         [await _wait(each.telegram.user().send(picture.anew())) for each in (ours, classic)]
@@ -87,7 +87,7 @@ async def _replies(ours: Rig, classic: Rig, pictures: list[media.Media]) -> list
     ]
 
 
-async def _seen_before(ours: Rig, worker: Part, pictures: list[media.Media]) -> list[Row]:
+async def _seen_before(ours: Deployment, worker: Part, pictures: list[media.Media]) -> list[Row]:
     telegram = ours.telegram
     answered = []
     for picture in pictures:
@@ -114,7 +114,7 @@ async def _seen_before(ours: Rig, worker: Part, pictures: list[media.Media]) -> 
     ]
 
 
-async def _albums(ours: Rig, classic: Rig, pictures: list[media.Media]) -> Row:
+async def _albums(ours: Deployment, classic: Deployment, pictures: list[media.Media]) -> Row:
     """Ours answers once, after waiting for further items; the plain bot answers each photo."""
     supply = itertools.cycle(pictures)
     waits = []
@@ -126,7 +126,7 @@ async def _albums(ours: Rig, classic: Rig, pictures: list[media.Media]) -> Row:
     return f"An album of ten, median of {ALBUMS}", _against(*np.median(waits, axis=0))
 
 
-async def _inline_search(ours: Rig) -> Row:
+async def _inline_search(ours: Deployment) -> Row:
     waits = []
     for text in SEARCHES * 3:
         user, start = ours.telegram.user(), time.monotonic()
@@ -140,7 +140,7 @@ async def _inline_search(ours: Rig) -> Row:
 
 async def _throughput(pictures: list[media.Media]) -> list[Row]:
     burst = list(itertools.islice(itertools.cycle(pictures), BURST))
-    async with rigged() as ours, rigged() as in_turn, rigged() as concurrent:
+    async with deployed() as ours, deployed() as in_turn, deployed() as concurrent:
         servers = ours.start_redis()
         processes = {
             "bot": (await ours.bot(pacing=False)).process,
@@ -152,10 +152,12 @@ async def _throughput(pictures: list[media.Media]) -> list[Row]:
                 await concurrent.start("benchmarks.plain_bot fixed-concurrent")
             ).process,
         }
-        rigs = (ours, in_turn, concurrent)
-        await _warm_up(burst[0], *rigs)
+        deployments = (ours, in_turn, concurrent)
+        await _warm_up(burst[0], *deployments)
         before = _processor_seconds(processes)
-        rates = [[await _rate(rig, burst) for rig in rigs] for _ in range(BURSTS)]
+        rates = [
+            [await _rate(deployment, burst) for deployment in deployments] for _ in range(BURSTS)
+        ]
         spent = (_processor_seconds(processes) - before) * 1000 / (BURSTS * len(burst))
     our_rate, *plain_rates = np.median(rates, axis=0)
     name = (
@@ -178,9 +180,9 @@ def _processor_seconds(processes: dict[str, psutil.Process]) -> NDArray[np.float
     return np.array([sum(process.cpu_times()[:2]) for process in processes.values()])
 
 
-async def _rate(rig: Rig, burst: Sequence[media.Media]) -> float:
+async def _rate(deployment: Deployment, burst: Sequence[media.Media]) -> float:
     """Each photo is new to the bot, and comes from a chat of its own."""
-    telegram = rig.telegram
+    telegram = deployment.telegram
     downloads = telegram.counts["download"]
     sent = [telegram.user().send(picture.anew()) for picture in burst]
     start = time.monotonic()

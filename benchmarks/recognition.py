@@ -14,7 +14,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.drills.rig import rigged
+from benchmarks.deployment import deployed
 from benchmarks.photos import large_files
 from core.jobs import Job, JobQueue, JobState
 from core.redis import connect
@@ -58,10 +58,10 @@ def _identify_rate(photos: Sequence[bytes], **settings: str) -> float:
 
 
 async def _worker_rate(photos: Sequence[bytes], model: str) -> float:
-    async with rigged() as rig:
-        url = rig.start_redis().jobs.url
-        await rig.start("dogbot worker", model=model)
-        namespace = rig.settings.namespace
+    async with deployed() as deployment:
+        url = deployment.start_redis().jobs.url
+        await deployment.start("dogbot worker", model=model)
+        namespace = deployment.settings.namespace
         async with connect(url, namespace) as redis, aclosing(JobQueue(redis, namespace)) as queue:
 
             async def answer(batch: Sequence[bytes], prefix: str) -> None:

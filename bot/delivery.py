@@ -10,8 +10,8 @@ from typing import Any
 from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError
 from telegram.ext import BaseRateLimiter
 
+from bot.inbox.replay import Attempt, ClaimLost, RetryLater, TelegramUnavailable, current_attempt
 from bot.limits import Limits
-from bot.runs import Failed, Parked, Run, Superseded, current_run
 from core.monitoring import STAGE_SECONDS
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Delivery(BaseRateLimiter[None]):
         data: dict[str, Any],
         rate_limit_args: None,
     ) -> Reply:
-        request, run = partial(callback, *args, **kwargs), current_run.get()
+        request, run = partial(callback, *args, **kwargs), current_attempt.get()
         if run is None or endpoint in ("getFile", "sendChatAction"):  # their callers cope
             return await request()
         try:
@@ -71,12 +71,14 @@ class Delivery(BaseRateLimiter[None]):
             log.warning("Telegram asks for a pause", extra={"method": endpoint, "seconds": wait})
             if "chat_id" in data:
                 await self._limits.pause(data["chat_id"], wait)
-            raise Parked(wait) from None
+            raise RetryLater(wait) from None
         except TelegramError as error:
             log.warning("A call to Telegram failed", extra={"method": endpoint, "reason": error})
-            raise Failed from None
+            raise TelegramUnavailable from None
 
-    async def _call(self, run: Run, method: str, chat_id: int | None, request: Request) -> Reply:
+    async def _call(
+        self, run: Attempt, method: str, chat_id: int | None, request: Request
+    ) -> Reply:
         if method.startswith("get"):
             return await request()
         name = run.name_call(method)
@@ -90,7 +92,7 @@ class Delivery(BaseRateLimiter[None]):
         reply: Reply = run.turn.recall(name)
         return reply
 
-    async def _send(self, run: Run, name: str, request: Request) -> None:
+    async def _send(self, run: Attempt, name: str, request: Request) -> None:
         """Holds a place until the message is sent and recorded, unless Telegram is slow."""
         released = False
 
@@ -115,7 +117,7 @@ class Delivery(BaseRateLimiter[None]):
             release()
 
 
-async def _record(run: Run, name: str, request: Request) -> None:
+async def _record(run: Attempt, name: str, request: Request) -> None:
     if not await run.turn.is_ours():
-        raise Superseded
+        raise ClaimLost
     await run.turn.record(name, await request())

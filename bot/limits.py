@@ -5,8 +5,8 @@ from pathlib import Path
 
 from redis.asyncio import Redis
 
-from bot.lanes import Turn
-from bot.runs import Parked
+from bot.inbox.queue import ClaimedUpdate
+from bot.inbox.replay import RetryLater
 from core.redis import Script
 from core.settings import Settings
 from core.streams import process_name
@@ -29,13 +29,15 @@ class Limits:
         while not reserved:
             reserved, wait_ms = await self._script("reserve_send", chat_id)
             if not reserved and wait_ms > _WAIT_IN_PLACE_MS:
-                raise Parked(wait_ms / 1000)
+                raise RetryLater(wait_ms / 1000)
             await asyncio.sleep(wait_ms / 1000)
 
     async def pause(self, chat_id: int, seconds: float) -> None:
         await self._script("pause", chat_id, int(seconds * 1000))
 
-    async def charge(self, turn: Turn, sender: int, photos: int, asked: bool) -> tuple[bool, bool]:
+    async def charge(
+        self, turn: ClaimedUpdate, sender: int, photos: int, asked: bool
+    ) -> tuple[bool, bool]:
         """Whether the photos are within the quota, and whether to tell the chat to slow down."""
         accounts = (turn.lane, sender) if asked else (f"unasked:{turn.lane}",) * 2
         allowed, tell = await self._script(

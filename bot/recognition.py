@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack, ExitStack, suppress
 from telegram.constants import ChatAction
 from telegram.error import TelegramError
 
-from bot.downloads import SMALL, DownloadError, Downloads
+from bot.api.downloads import SMALL, DownloadError, Downloads
+from bot.context import Failure, Notice, PhotoFile, PhotoOutcome
+from bot.inbox.replay import Attempt, OverQuota, RetryLater, TelegramUnavailable, WorkerUnavailable
 from bot.limits import Limits
-from bot.runs import Declined, Failed, Parked, Run, Stalled
-from bot.services import Failure, Notice, Outcome, PhotoFile
 from core.errors import BadImageError
-from core.jobs import Job, JobQueue, JobState, Result
+from core.jobs import Job, JobQueue, JobResult, JobState
 from core.monitoring import OUTCOMES, STAGE_SECONDS
 
 DOWNLOAD_ATTEMPTS = 5
@@ -24,16 +24,18 @@ _TYPING_AFTER_SECONDS = 1
 class Recognition:
     """The `Photos` of one run."""
 
-    def __init__(self, run: Run, jobs: JobQueue, downloads: Downloads, limits: Limits) -> None:
+    def __init__(self, run: Attempt, jobs: JobQueue, downloads: Downloads, limits: Limits) -> None:
         self._run = run
         self._jobs = jobs
         self._downloads = downloads
         self._limits = limits
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, PhotoOutcome] = {}
         self._latest: dict[str, bytes] = {}
         self._lent = AsyncExitStack()
 
-    async def identify(self, files: Sequence[PhotoFile], *, asked: bool = True) -> list[Outcome]:
+    async def identify(
+        self, files: Sequence[PhotoFile], *, asked: bool = True
+    ) -> list[PhotoOutcome]:
         if not files:
             return []
         self._run.asked = asked
@@ -51,7 +53,7 @@ class Recognition:
             return self._latest[file.unique_id]
         try:
             return await self._lent.enter_async_context(self._downloads.fetched(file))
-        except (BadImageError, DownloadError, Parked):
+        except (BadImageError, DownloadError, RetryLater):
             return None
 
     async def forget(self, unique_ids: Iterable[str]) -> None:
@@ -73,7 +75,7 @@ class Recognition:
         if tell or (run.update.guest_message and not allowed):  # each guest has a placeholder
             await run.notify(Notice.SLOW_DOWN)
         if not allowed:
-            raise Declined
+            raise OverQuota
 
     async def _resolve(self, files: dict[Job, PhotoFile]) -> None:
         """Jobs can vanish with their server, so each round asks anew what is to be done."""
@@ -84,7 +86,7 @@ class Recognition:
                 for job, state in zip(jobs, states, strict=True):
                     self._note(job, state)
                 if not worker_alive and self._unsettled(jobs):
-                    raise Stalled
+                    raise WorkerUnavailable
                 absent = [j for j, s in zip(jobs, states, strict=True) if s is JobState.ABSENT]
                 await self._submit_all({job: files[job] for job in absent})
                 if awaited := [wake_ups[job] for job in self._unsettled(jobs)]:
@@ -96,7 +98,7 @@ class Recognition:
     def _unsettled(self, jobs: Iterable[Job]) -> list[Job]:
         return [job for job in jobs if job.file not in self._outcomes]
 
-    def _note(self, job: Job, state: Result | JobState) -> None:
+    def _note(self, job: Job, state: JobResult | JobState) -> None:
         if state is JobState.GIVEN_UP:
             self._outcomes[job.file] = Failure.GAVE_UP
         elif not isinstance(state, JobState):
@@ -124,14 +126,14 @@ class Recognition:
             self._outcomes[job.file] = error.fault
         except DownloadError as error:
             if not error.final and self._run.turn.failures + 1 < DOWNLOAD_ATTEMPTS:
-                raise Failed from None
+                raise TelegramUnavailable from None
             OUTCOMES.labels("download_failed").inc()
             self._outcomes[job.file] = Failure.DOWNLOAD
 
     async def _wait_for_room(self, size: int) -> None:
         while not await self._jobs.has_room(size):
             if not await self._jobs.workers():
-                raise Stalled
+                raise WorkerUnavailable
             await asyncio.sleep(0.1)
 
     async def _show_typing(self) -> None:

@@ -17,7 +17,7 @@ from core import streams
 from core.errors import ImageFault
 from core.redis import Script
 from core.streams import HEARTBEAT_SECONDS, LEASE_SECONDS, Entry, Stream
-from core.tasks import briefly
+from core.tasks import best_effort
 from core.verdict import Verdict
 
 log = logging.getLogger(__name__)
@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
 _PIECE = 2**20  # what is sent is copied several times on its way
 
-Result = Verdict | ImageFault
-_RESULT: TypeAdapter[Result] = TypeAdapter(Result)
+JobResult = Verdict | ImageFault
+_RESULT: TypeAdapter[JobResult] = TypeAdapter(JobResult)
 
 
 class JobState(StrEnum):
@@ -53,7 +53,7 @@ class GivenUp(BaseModel, frozen=True):
     sha256: str
 
 
-def _parse(state: bytes) -> Result | JobState:
+def _parse(state: bytes) -> JobResult | JobState:
     return JobState(state.decode()) if state[:1].isalpha() else _RESULT.validate_json(state)
 
 
@@ -70,9 +70,9 @@ class JobQueue:
         self.script = Script(
             redis, f"{namespace}:", streams.LUA, Path(__file__).with_suffix(".lua")
         )
-        self._watchers: dict[str, asyncio.Future[Result | JobState]] = {}
+        self._watchers: dict[str, asyncio.Future[JobResult | JobState]] = {}
 
-    async def look_up(self, jobs: Sequence[Job]) -> tuple[bool, list[Result | JobState]]:
+    async def look_up(self, jobs: Sequence[Job]) -> tuple[bool, list[JobResult | JobState]]:
         """Whether a worker is alive, and each job's result or else its state."""
         pairs = (part for job in jobs for part in (job.id, job.file))
         workers, states = await self.script("look_up", *pairs)
@@ -90,7 +90,7 @@ class JobQueue:
         return bool(await self.script("has_room", size))
 
     @contextmanager
-    def watching(self, job: Job) -> Iterator[asyncio.Future[Result | JobState]]:
+    def watching(self, job: Job) -> Iterator[asyncio.Future[JobResult | JobState]]:
         """The job's wake-up. It is lost if the connection is, so `look_up` now and then too."""
         wake_up = self._watchers[job.id] = asyncio.get_running_loop().create_future()
         try:
@@ -128,7 +128,7 @@ class JobQueue:
         await self.script.aclose()
 
 
-class JobTaker:
+class JobConsumer:
     """The queue as one worker sees it."""
 
     def __init__(self, queue: JobQueue, model_id: str) -> None:
@@ -144,7 +144,7 @@ class JobTaker:
                 await self._script("announce", self._name, self._model_id, LEASE_SECONDS * 1000)
                 await asyncio.sleep(HEARTBEAT_SECONDS)
         finally:
-            await briefly(self._script("announce", self._name, self._model_id, -1))
+            await best_effort(self._script("announce", self._name, self._model_id, -1))
 
     async def take(self, count: int, *, wait: bool = True) -> list[Entry]:
         """New jobs, or else one whose worker died: that may have been its doing."""
@@ -155,7 +155,7 @@ class JobTaker:
         found = zip(entries, photos, strict=True)
         return [replace(entry, data=[photo]) for entry, photo in found if photo is not None]
 
-    async def answer(self, entry: Entry, result: Result) -> None:
+    async def answer(self, entry: Entry, result: JobResult) -> None:
         await self.stream.settle(entry, "answer", self._model_id, _RESULT.dump_json(result))
 
     async def may_retry(self, entry: Entry) -> bool:

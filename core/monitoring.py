@@ -10,7 +10,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 from redis.exceptions import RedisError
 
-from core.listening import listen
+from core.ports import listen
 from core.settings import Settings
 
 log = logging.getLogger(__name__)

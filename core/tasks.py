@@ -47,6 +47,6 @@ async def after(event: asyncio.Event, seconds: float) -> None:
     await asyncio.sleep(seconds)
 
 
-async def briefly(step: Coroutine[Any, Any, object]) -> None:
+async def best_effort(step: Coroutine[Any, Any, object]) -> None:
     """A last step that saves others some waiting, and is skipped if Redis is away."""
     await race(step, asyncio.sleep(1))

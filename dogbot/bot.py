@@ -3,7 +3,7 @@
 import argparse
 import asyncio
 
-from bot.service import serve
+from bot.app import serve
 from core.settings import Settings
 
 

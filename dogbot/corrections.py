@@ -6,8 +6,8 @@ import csv
 import sys
 from collections import Counter
 
-from bot.memory import Memory
-from bot.memory.records import Correction
+from bot.storage import Storage
+from bot.storage.records import Correction
 from core.redis import connect
 from core.settings import Settings
 from dogbot.private_redis import with_redis
@@ -24,4 +24,4 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
 
 async def _counts(settings: Settings) -> Counter[Correction]:
     async with connect(settings.redis_url, settings.namespace, text=True) as redis:
-        return await Memory(redis, settings).history.correction_counts()
+        return await Storage(redis, settings).history.correction_counts()

@@ -12,7 +12,7 @@ from redis.exceptions import ResponseError
 from telegram import User, WebhookInfo
 from telegram.error import TelegramError
 
-from bot.transport import Transport, check_token, make_bot
+from bot.api.transport import Transport, check_token, make_bot
 from core.errors import SetupError
 from core.jobs import JobQueue
 from core.logs import redact

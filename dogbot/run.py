@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pydantic import SecretStr
 from redis import Redis, RedisError
 
-from core.listening import listen
+from core.ports import listen
 from core.settings import Settings
 from dogbot.private_redis import RedisServer, data_folder, private_redis
 from dogbot.supervisor import Part, Supervisor
@@ -46,7 +46,7 @@ async def _serve(settings: Settings, servers: Sequence[RedisServer]) -> None:
 
 
 async def _serve_sandbox(settings: Settings, servers: Sequence[RedisServer]) -> None:
-    from bot.sandbox import Sandbox
+    from sandbox import Sandbox
 
     async with Sandbox(listen(settings, "127.0.0.1", "sandbox_port")) as sandbox:
         print(_WELCOME.format(url=sandbox.url), flush=True)

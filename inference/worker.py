@@ -10,7 +10,7 @@ from contextlib import aclosing
 
 from PIL import Image
 
-from core.jobs import JobQueue, JobTaker, Result, photo_of
+from core.jobs import JobConsumer, JobQueue, JobResult, photo_of
 from core.monitoring import BATCH_SIZE, OUTCOMES, STAGE_SECONDS, monitoring
 from core.redis import connect
 from core.settings import Settings
@@ -33,7 +33,7 @@ def _blank_photo() -> bytes:
 
 class _Worker:
     def __init__(
-        self, jobs: JobTaker, recognizer: Recognizer, thread: Executor, timeout: float
+        self, jobs: JobConsumer, recognizer: Recognizer, thread: Executor, timeout: float
     ) -> None:
         self._jobs = jobs
         self._recognizer = recognizer
@@ -85,10 +85,10 @@ class _Worker:
             OUTCOMES.labels(result.kind if isinstance(result, Verdict) else "bad_image").inc()
         return True
 
-    async def _identify(self, photos: Sequence[bytes]) -> list[Result]:
+    async def _identify(self, photos: Sequence[bytes]) -> list[JobResult]:
         return await asyncio.wrap_future(self._thread.submit(self._identify_or_exit, photos))
 
-    def _identify_or_exit(self, photos: Sequence[bytes]) -> list[Result]:
+    def _identify_or_exit(self, photos: Sequence[bytes]) -> list[JobResult]:
         # A thread that hangs cannot be stopped, and may hold the GIL. This watchdog needs no GIL.
         faulthandler.dump_traceback_later(self._timeout, exit=True, file=_STANDARD_ERROR)
         try:
@@ -108,7 +108,7 @@ async def serve(settings: Settings, recognizer: Recognizer) -> None:
         async def backlogs() -> dict[str, tuple[int, float]]:
             return {"jobs": await queue.backlog()}
 
-        jobs = JobTaker(queue, recognizer.model_id)
+        jobs = JobConsumer(queue, recognizer.model_id)
         with stop_signal() as stop, ThreadPoolExecutor(1, "recognizer") as thread:
             async with monitoring(settings, "worker", backlogs):
                 await race(

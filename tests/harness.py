@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 from pydantic import SecretStr
 
-from bot.sandbox import Sandbox, Spec, Switches
-from bot.sandbox.waiting import PATIENCE
 from core.breeds import breeds
 from core.errors import BadImageError
 from core.images import decode
 from core.verdict import WHOLE_PHOTO, Guess, Kind, Subject, Verdict
+from sandbox import Sandbox, Spec, Switches
+from sandbox.waiting import PATIENCE
 
 SPEC_FILE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "bot-api.json"
 
@@ -115,7 +115,7 @@ def running_worker(settings, recognizer):
 @contextlib.asynccontextmanager
 async def running_bot(sandbox, settings):
     """Enters once the bot asks for updates. If the bot fails, its error is raised."""
-    from bot.service import serve
+    from bot.app import serve
 
     def attempts():
         return sandbox.counts["getUpdates"] + sandbox.counts["setWebhook"]
@@ -135,8 +135,8 @@ async def unread(chat):
 
     A chat is handled in order, so the answer to a last /help comes after all the rest.
     """
-    asker = getattr(chat, "owner", None) or chat.world.users[chat.id]
-    marker = asker.send(f"/help{chat.world.mention}", chat=chat)
+    asker = getattr(chat, "owner", None) or chat.state.users[chat.id]
+    marker = asker.send(f"/help{chat.state.mention}", chat=chat)
     (await marker.answer()).delete()
     marker.delete()
     return [await chat.next() for _ in list(chat.unread)]

@@ -1,7 +1,7 @@
 """Every drill, by its name."""
 
+from benchmarks.deployment import Report, deployed
 from benchmarks.drills import faults, kills, load, replicas
-from benchmarks.drills.rig import Report, rigged
 
 DRILLS = {
     drill.__name__.replace("_", "-"): drill
@@ -23,9 +23,9 @@ DRILLS = {
 
 async def perform(name: str, *, quick: bool) -> Report:
     report = Report(quick)
-    async with rigged() as rig:
-        await DRILLS[name](rig, report)
-        output = "\n".join(part.output for part in rig.parts).splitlines()
+    async with deployed() as deployment:
+        await DRILLS[name](deployment, report)
+        output = "\n".join(part.output for part in deployment.parts).splitlines()
     crashes = [line for line in output if '"traceback"' in line or '"CRITICAL"' in line]
     report.broken += crashes[:3]
     return report

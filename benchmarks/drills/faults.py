@@ -5,32 +5,42 @@ import re
 from contextlib import aclosing
 from dataclasses import replace
 
-from benchmarks.drills.rig import GAVE_UP, STILL_WAITING, Report, Rig, apologies, repeats, replies
-from benchmarks.drills.worker import HANG, KILL
-from bot.dispatch import STILL_WAITING_SECONDS
-from bot.sandbox import Fault, media
+from benchmarks.deployment import (
+    GAVE_UP,
+    STILL_WAITING,
+    Deployment,
+    Report,
+    apologies,
+    repeats,
+    replies,
+)
+from benchmarks.instant_worker import HANG, KILL
+from bot.inbox.dispatcher import STILL_WAITING_SECONDS
 from core.jobs import MAX_ATTEMPTS, JobQueue
+from sandbox import Fault, media
 
 _PAST_THE_TIMEOUT = 20
 
 
-def refused_for_speed(rig: Rig) -> int:
-    return sum(bool(call.error and call.error.status == 429) for call in rig.telegram.calls())
+def refused_for_speed(deployment: Deployment) -> int:
+    return sum(
+        bool(call.error and call.error.status == 429) for call in deployment.telegram.calls()
+    )
 
 
-async def weather(rig: Rig, report: Report) -> None:
+async def weather(deployment: Deployment, report: Report) -> None:
     """Telegram enforces its send limits, and fails in every way that it can."""
-    rig.start_redis()
-    rig.telegram.switches.send_limits = True
-    bot, _ = await asyncio.gather(rig.bot(), rig.worker())
+    deployment.start_redis()
+    deployment.telegram.switches.send_limits = True
+    bot, _ = await asyncio.gather(deployment.bot(), deployment.worker())
     photos, pause = (60, 3) if report.quick else (1000, 30)
     hang = 1 if report.quick else _PAST_THE_TIMEOUT
 
     def inject(fault: Fault, one_in: int) -> Fault:
-        return rig.telegram.inject(replace(fault, times=None, chance=1 / one_in))
+        return deployment.telegram.inject(replace(fault, times=None, chance=1 / one_in))
 
-    paused = rig.telegram.user()
-    rig.telegram.inject(Fault("sendMessage", chat_id=paused.id, retry_after=pause))
+    paused = deployment.telegram.user()
+    deployment.telegram.inject(Fault("sendMessage", chat_id=paused.id, retry_after=pause))
     floods = [
         inject(Fault("sendMessage", retry_after=2), 50),
         inject(Fault("getFile", retry_after=2), 50),
@@ -46,9 +56,9 @@ async def weather(rig: Rig, report: Report) -> None:
         inject(Fault("download", delay=3), 30),
         inject(Fault("download", delay=hang), 100),
     ]
-    sent = [paused.send(rig.photo()), *rig.crowd(photos - 1, people=photos // 4)]
-    lost = await rig.unanswered(sent)
-    await rig.idle(bot)
+    sent = [paused.send(deployment.photo()), *deployment.crowd(photos - 1, people=photos // 4)]
+    lost = await deployment.unanswered(sent)
+    await deployment.idle(bot)
 
     report.figures["Photos"] = len(sent)
     report.figures["Faults"] = 1 + sum(f.strikes for f in (*floods, *unconfirmed, *others))
@@ -58,9 +68,11 @@ async def weather(rig: Rig, report: Report) -> None:
     report.figures["Sends that arrived but were not confirmed"] = in_doubt
     report.expect("Repeated replies", repeats(sent), repeats(sent) <= in_doubt)
     asked_for = 1 + sum(fault.strikes for fault in floods)
-    report.at_most("Sends over Telegram's limits", refused_for_speed(rig) - asked_for, 0)
+    report.at_most("Sends over Telegram's limits", refused_for_speed(deployment) - asked_for, 0)
     refused, retried, *_ = (
-        call.at for call in rig.telegram.calls("sendMessage") if call.params["chat_id"] == paused.id
+        call.at
+        for call in deployment.telegram.calls("sendMessage")
+        if call.params["chat_id"] == paused.id
     )
     waited = retried - refused
     report.expect(f"Seconds waited when asked for {pause}", round(waited, 1), waited >= pause)
@@ -68,47 +80,47 @@ async def weather(rig: Rig, report: Report) -> None:
     report.expect("Replies to other chats meanwhile", meanwhile, report.quick or meanwhile > 0)
 
 
-async def _poison(rig: Rig, report: Report, order: bytes) -> None:
-    rig.start_redis()
-    bot, worker = await asyncio.gather(rig.bot(), rig.worker(0.1, photo_timeout=5))
-    rig.keep_alive(worker)
-    innocent = rig.crowd(3, people=3)
-    poison = rig.telegram.user().send(media.document(order, "dog.jpg", "image/jpeg"))
-    innocent += rig.crowd(3, people=3)
-    report.count("Lost", await rig.unanswered([poison, *innocent]), 0)
-    await rig.idle(bot)
+async def _poison(deployment: Deployment, report: Report, order: bytes) -> None:
+    deployment.start_redis()
+    bot, worker = await asyncio.gather(deployment.bot(), deployment.worker(0.1, photo_timeout=5))
+    deployment.keep_alive(worker)
+    innocent = deployment.crowd(3, people=3)
+    poison = deployment.telegram.user().send(media.document(order, "dog.jpg", "image/jpeg"))
+    innocent += deployment.crowd(3, people=3)
+    report.count("Lost", await deployment.unanswered([poison, *innocent]), 0)
+    await deployment.idle(bot)
 
     sizes = [int(n) for n in re.findall(rf"{order.decode()}, in a batch of (\d+)", worker.output)]
     report.expect("Batches that it was in", sizes, sizes[1:] == [1] * (MAX_ATTEMPTS - 1))
     said = [reply.text for reply in replies(poison)]
     report.expect("Apologies to its sender", len(said), said == [GAVE_UP])
     report.count("Apologies to others", apologies(innocent), 0)
-    async with aclosing(JobQueue(rig.volatile, rig.settings.namespace)) as jobs:
+    async with aclosing(JobQueue(deployment.volatile, deployment.settings.namespace)) as jobs:
         report.count("Records for the operator", len(await jobs.given_up()), 1)
 
 
-async def killing_photo(rig: Rig, report: Report) -> None:
-    await _poison(rig, report, KILL)
+async def killing_photo(deployment: Deployment, report: Report) -> None:
+    await _poison(deployment, report, KILL)
 
 
-async def hanging_photo(rig: Rig, report: Report) -> None:
-    await _poison(rig, report, HANG)
+async def hanging_photo(deployment: Deployment, report: Report) -> None:
+    await _poison(deployment, report, HANG)
 
 
-async def no_worker(rig: Rig, report: Report) -> None:
+async def no_worker(deployment: Deployment, report: Report) -> None:
     """Each sender has three photos waiting, and the bot is killed after it has told them."""
-    rig.start_redis()
-    bot = await rig.bot()
+    deployment.start_redis()
+    bot = await deployment.bot()
     people = 3 if report.quick else 20
-    sent = rig.crowd(3 * people, people)
+    sent = deployment.crowd(3 * people, people)
     firsts = sent[:people]
     waits = [(await message.answer(120)).at - message.at for message in firsts]
     if not report.quick:
         await asyncio.sleep(2 * STILL_WAITING_SECONDS)
         bot.kill()
         bot.start()
-    await rig.worker()
-    report.count("Lost", await rig.unanswered(sent), 0)
+    await deployment.worker()
+    report.count("Lost", await deployment.unanswered(sent), 0)
 
     told = [sum(m.text == STILL_WAITING for m in first.chat.bot_messages) for first in firsts]
     report.count("Senders told exactly once", told.count(1), people)

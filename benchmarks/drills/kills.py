@@ -8,10 +8,10 @@ from functools import partial
 
 import psutil
 
-from benchmarks.drills.rig import Part, Report, Rig, apologies, repeats, replies, until
+from benchmarks.deployment import Deployment, Part, Report, apologies, repeats, replies, until
 from bot.delivery import SENDS_AT_ONCE
-from bot.sandbox import Message
 from dogbot.private_redis import RedisServer, answers, existing_redis
+from sandbox import Message
 
 Killer = Callable[[], Awaitable[None]]
 """Kills a part, and returns when it is back."""
@@ -28,8 +28,8 @@ def _kill_child(run: Part, word: str) -> None:
     raise LookupError(f"`dogbot run` has no {word}")
 
 
-async def _under_dogbot_run(rig: Rig) -> tuple[list[Part], dict[str, Killer]]:
-    run = await rig.start("dogbot run", model="densenet")
+async def _under_dogbot_run(deployment: Deployment) -> tuple[list[Part], dict[str, Killer]]:
+    run = await deployment.start("dogbot run", model="densenet")
     await run.ready(2)
 
     async def kill_part(name: str) -> None:
@@ -38,7 +38,7 @@ async def _under_dogbot_run(rig: Rig) -> tuple[list[Part], dict[str, Killer]]:
         await until(lambda: run.times_ready(name) > before, f"the {name} to be back")
 
     async def kill_redis(role: str) -> None:
-        settings = existing_redis(rig.settings)
+        settings = existing_redis(deployment.settings)
         assert settings
         url = str(settings.redis_url if role == "durable" else settings.jobs_redis_url)
         before = run.output.count(f"the {role} Redis")
@@ -56,9 +56,9 @@ async def _under_dogbot_run(rig: Rig) -> tuple[list[Part], dict[str, Killer]]:
     }
 
 
-async def _with_no_model(rig: Rig) -> tuple[list[Part], dict[str, Killer]]:
-    servers = rig.start_redis()
-    bot, worker = await asyncio.gather(rig.bot(), rig.worker(0.02))
+async def _with_no_model(deployment: Deployment) -> tuple[list[Part], dict[str, Killer]]:
+    servers = deployment.start_redis()
+    bot, worker = await asyncio.gather(deployment.bot(), deployment.worker(0.02))
 
     async def kill_redis(server: RedisServer) -> None:
         server.kill()
@@ -83,9 +83,9 @@ async def _restart(part: Part, readies: int = 1) -> None:
     await part.ready(before + readies)
 
 
-async def _under_way(rig: Rig, photos: int) -> list[Message]:
-    sent = rig.crowd(photos, people=photos // 2)
-    await rig.telegram.until(lambda: sum(bool(m.answers) for m in sent) >= photos // 5, 600)
+async def _under_way(deployment: Deployment, photos: int) -> list[Message]:
+    sent = deployment.crowd(photos, people=photos // 2)
+    await deployment.telegram.until(lambda: sum(bool(m.answers) for m in sent) >= photos // 5, 600)
     return sent
 
 
@@ -95,19 +95,19 @@ def _delays(sent: Sequence[Message], back: float) -> list[float]:
     return [at - back for at in firsts if at > back] or [0]
 
 
-async def kills(rig: Rig, report: Report) -> None:
-    parts, killers = await (_with_no_model if report.quick else _under_dogbot_run)(rig)
+async def kills(deployment: Deployment, report: Report) -> None:
+    parts, killers = await (_with_no_model if report.quick else _under_dogbot_run)(deployment)
     rounds, photos = (1, 20) if report.quick else (4, 50)
     batches: list[list[Message]] = []
     delays: dict[str, list[list[float]]] = {name: [] for name in killers}
     for name, kill in [*killers.items()] * rounds:
-        batches.append(sent := await _under_way(rig, photos))
+        batches.append(sent := await _under_way(deployment, photos))
         await kill()
         back = time.monotonic()
-        await rig.unanswered(sent)
+        await deployment.unanswered(sent)
         delays[name].append(_delays(sent, back))
 
-    last = await _under_way(rig, photos)
+    last = await _under_way(deployment, photos)
     for part in parts:
         part.process.terminate()
         await part.ended()
@@ -115,11 +115,11 @@ async def kills(rig: Rig, report: Report) -> None:
     for part in parts:
         part.kill()
         part.start()
-    lost_at_sigterm = await rig.unanswered(last)
+    lost_at_sigterm = await deployment.unanswered(last)
 
     everything = [message for sent in batches for message in sent]
     report.figures["Photos, kills"] = len(everything), len(batches)
-    report.count("Lost", await rig.unanswered(everything, quiet=1), 0)
+    report.count("Lost", await deployment.unanswered(everything, quiet=1), 0)
     report.count("Apologies", apologies(everything), 0)
     report.figures["Repeated replies"] = repeats(everything)
     worst = max(map(repeats, batches))

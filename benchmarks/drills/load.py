@@ -6,19 +6,28 @@ from collections.abc import Callable, Sequence
 import psutil
 from redis.asyncio import Redis
 
-from benchmarks.drills.rig import DEPTH, MB, Part, Report, Rig, is_slow_down, repeats, replies
-from bot.sandbox import Message, media
+from benchmarks.deployment import (
+    DEPTH,
+    MB,
+    Deployment,
+    Part,
+    Report,
+    is_slow_down,
+    repeats,
+    replies,
+)
 from core.images import MAX_BYTES
+from sandbox import Message, media
 
 BOT_MEGABYTES = 150
 _MODEL_SECONDS = 0.04
 
 
-async def _bystanders(rig: Rig, count: int) -> list[float]:
+async def _bystanders(deployment: Deployment, count: int) -> list[float]:
     """How long each of some people, one after another, waits for an answer."""
     waits = []
     for _ in range(count):
-        sent = rig.telegram.user().send(rig.photo())
+        sent = deployment.telegram.user().send(deployment.photo())
         waits.append((await sent.answer()).at - sent.at)
     return waits
 
@@ -27,45 +36,45 @@ def _slow_downs(sent: Sequence[Message]) -> int:
     return sum(map(is_slow_down, sent[0].chat.bot_messages))
 
 
-async def flood(rig: Rig, report: Report) -> None:
+async def flood(deployment: Deployment, report: Report) -> None:
     """Pacing is off, so a flood presses as hard as it can. The model takes 40 ms a photo."""
-    rig.start_redis()
-    rig.telegram.switches.privacy_mode = False
+    deployment.start_redis()
+    deployment.telegram.switches.privacy_mode = False
     photos, quota, samples = (80, 30, 2) if report.quick else (500, 200, 20)
     bot, _ = await asyncio.gather(
-        rig.bot(pacing=False, photos_per_hour=quota), rig.worker(_MODEL_SECONDS)
+        deployment.bot(pacing=False, photos_per_hour=quota), deployment.worker(_MODEL_SECONDS)
     )
-    usual = min(await _bystanders(rig, samples))
-    members = [rig.telegram.user() for _ in range(10)]
+    usual = min(await _bystanders(deployment, samples))
+    members = [deployment.telegram.user() for _ in range(10)]
     group, user, collector = (
-        rig.telegram.group(members[0]),
-        rig.telegram.user(),
-        rig.telegram.user(),
+        deployment.telegram.group(members[0]),
+        deployment.telegram.user(),
+        deployment.telegram.user(),
     )
     floods: dict[str, Callable[[], list[Message]]] = {
-        "A user": lambda: [user.send(rig.photo()) for _ in range(photos)],
+        "A user": lambda: [user.send(deployment.photo()) for _ in range(photos)],
         "A group": lambda: [
-            members[n % 10].send(rig.photo(), "/breed", chat=group) for n in range(photos)
+            members[n % 10].send(deployment.photo(), "/breed", chat=group) for n in range(photos)
         ],
         "A user with albums": lambda: [
             item
             for _ in range(photos // 10)
-            for item in collector.send_album([rig.photo() for _ in range(10)])
+            for item in collector.send_album([deployment.photo() for _ in range(10)])
         ],
     }
     for who, send in floods.items():
         sent = send()
-        waits = await _bystanders(rig, samples)
-        await rig.telegram.all_confirmed()
-        await rig.idle(bot)
+        waits = await _bystanders(deployment, samples)
+        await deployment.telegram.all_confirmed()
+        await deployment.idle(bot)
         report.at_most(f"{who}: longest delay to another chat, seconds", max(waits) - usual, 1)
         report.count(f"{who}: told to slow down", _slow_downs(sent), 1)
         answered = sum(len(replies(message)) for message in sent)
         report.count(f"{who}: answers", answered, quota // 10 if "albums" in who else quota)
 
-    guest = rig.telegram.user()
-    albums = [guest.send_album([rig.photo() for _ in range(10)])[0] for _ in range(3)]
-    report.count("Three albums of ten: lost", await rig.unanswered(albums), 0)
+    guest = deployment.telegram.user()
+    albums = [guest.send_album([deployment.photo() for _ in range(10)])[0] for _ in range(3)]
+    report.count("Three albums of ten: lost", await deployment.unanswered(albums), 0)
     report.count("Three albums of ten: told to slow down", _slow_downs(albums), 0)
 
 
@@ -73,11 +82,11 @@ async def _used(redis: Redis) -> float:
     return float((await redis.info("memory"))["used_memory"] / MB)
 
 
-async def _memory(rig: Rig, parts: dict[str, Part]) -> dict[str, float]:
+async def _memory(deployment: Deployment, parts: dict[str, Part]) -> dict[str, float]:
     sizes = {name: part.megabytes for name, part in parts.items()}
     return sizes | {
-        "durable Redis": await _used(rig.durable),
-        "jobs Redis": await _used(rig.volatile),
+        "durable Redis": await _used(deployment.durable),
+        "jobs Redis": await _used(deployment.volatile),
     }
 
 
@@ -87,29 +96,29 @@ def _expect_flat(report: Report, before: dict[str, float], after: dict[str, floa
         report.at_most(f"MB gained, {name}", size - before[name], 2 + 0.05 * before[name])
 
 
-async def backlog(rig: Rig, report: Report) -> None:
+async def backlog(deployment: Deployment, report: Report) -> None:
     """Photos pile up while no worker runs, and then one starts."""
-    rig.start_redis()
-    bot = await rig.bot(pacing=False)
+    deployment.start_redis()
+    bot = await deployment.bot(pacing=False)
     photos = 300 if report.quick else 10_000
-    before = await _memory(rig, {"bot": bot})
-    sent = rig.crowd(photos, people=photos // 10)
-    await rig.telegram.all_confirmed(600)
-    piled = await _memory(rig, {"bot": bot})
+    before = await _memory(deployment, {"bot": bot})
+    sent = deployment.crowd(photos, people=photos // 10)
+    await deployment.telegram.all_confirmed(600)
+    piled = await _memory(deployment, {"bot": bot})
     report.count("Updates waiting", int(await bot.metric(DEPTH)), photos)
-    report.count("Downloads meanwhile", rig.telegram.counts["download"], 0)
+    report.count("Downloads meanwhile", deployment.telegram.counts["download"], 0)
     stored = (piled["durable Redis"] - before["durable Redis"]) * MB / photos
     report.at_most("Bytes of durable Redis for each", stored, 2500)
 
-    worker = await rig.worker()
-    found = await rig.telegram.user().inline("beagle")
+    worker = await deployment.worker()
+    found = await deployment.telegram.user().inline("beagle")
     ahead = sum(bool(replies(message)) for message in sent)
     overtook = bool(found.results) and (report.quick or ahead < photos / 10)
     report.expect("Photos answered before a later inline query", ahead, overtook)
-    draining = asyncio.create_task(rig.unanswered(sent))
+    draining = asyncio.create_task(deployment.unanswered(sent))
     samples = [piled]
     while not draining.done():
-        samples.append(await _memory(rig, {"bot": bot, "worker": worker}))
+        samples.append(await _memory(deployment, {"bot": bot, "worker": worker}))
         await asyncio.wait([draining], timeout=0.5)
     report.count("Lost", await draining, 0)
     report.count("Repeated", repeats(sent), 0)
@@ -119,38 +128,42 @@ async def backlog(rig: Rig, report: Report) -> None:
         report.at_most(f"MB, {name}, peak", peak, BOT_MEGABYTES)
 
 
-async def soak(rig: Rig, report: Report) -> None:
+async def soak(deployment: Deployment, report: Report) -> None:
     """25 people send photos. By half way their histories and the verdict cache are full."""
-    rig.start_redis()
-    bot, worker = await asyncio.gather(rig.bot(pacing=False, photos_per_hour=10**6), rig.worker())
-    users = [rig.telegram.user() for _ in range(25)]
+    deployment.start_redis()
+    bot, worker = await asyncio.gather(
+        deployment.bot(pacing=False, photos_per_hour=10**6), deployment.worker()
+    )
+    users = [deployment.telegram.user() for _ in range(25)]
     rounds = 2 if report.quick else 100
     halves, lost = [], 0
     for _ in range(2):
         for _ in range(rounds):
-            lost += await rig.unanswered([user.send(rig.photo()) for user in users * 2])
-        await rig.idle(bot)
-        halves.append(await _memory(rig, {"bot": bot, "worker": worker}))
+            lost += await deployment.unanswered(
+                [user.send(deployment.photo()) for user in users * 2]
+            )
+        await deployment.idle(bot)
+        halves.append(await _memory(deployment, {"bot": bot, "worker": worker}))
     report.figures["Photos"] = 2 * rounds * 2 * len(users)
     report.count("Lost", lost, 0)
     _expect_flat(report, *halves)
 
-    middle = rig.jpeg[len(rig.jpeg) // 2 :][:32]
-    files = [path for path in rig.folder.rglob("*") if path.is_file()]
+    middle = deployment.jpeg[len(deployment.jpeg) // 2 :][:32]
+    files = [path for path in deployment.folder.rglob("*") if path.is_file()]
     report.count("Files with photo bytes", sum(middle in p.read_bytes() for p in files), 0)
-    report.count("Photos left in Redis", len(await rig.volatile.keys("*:photo:*")), 0)
-    report.count("Updates left in Redis", len(await rig.durable.keys("*:item:*")), 0)
-    logged = sum(rig.telegram.token.encode() in path.read_bytes() for path in files)
+    report.count("Photos left in Redis", len(await deployment.volatile.keys("*:photo:*")), 0)
+    report.count("Updates left in Redis", len(await deployment.durable.keys("*:item:*")), 0)
+    logged = sum(deployment.telegram.token.encode() in path.read_bytes() for path in files)
     report.count("Files with the token", logged, 0)
 
 
-async def large_files(rig: Rig, report: Report) -> None:
+async def large_files(deployment: Deployment, report: Report) -> None:
     """Many people send a file of 20 MB at once."""
-    jobs_redis = psutil.Process(rig.start_redis().jobs.child.process.pid)
-    bot, _ = await asyncio.gather(rig.bot(), rig.worker(0.5))
-    large = media.document(rig.jpeg.ljust(MAX_BYTES), "dog.jpg", "image/jpeg")
-    sent = [rig.telegram.user().send(large.anew()) for _ in range(2 if report.quick else 40)]
-    waiting, peaks = asyncio.create_task(rig.unanswered(sent)), []
+    jobs_redis = psutil.Process(deployment.start_redis().jobs.child.process.pid)
+    bot, _ = await asyncio.gather(deployment.bot(), deployment.worker(0.5))
+    large = media.document(deployment.jpeg.ljust(MAX_BYTES), "dog.jpg", "image/jpeg")
+    sent = [deployment.telegram.user().send(large.anew()) for _ in range(2 if report.quick else 40)]
+    waiting, peaks = asyncio.create_task(deployment.unanswered(sent)), []
     while not waiting.done():
         peaks.append((bot.megabytes, jobs_redis.memory_info().rss / MB))
         await asyncio.wait([waiting], timeout=0.02)

@@ -9,13 +9,13 @@ from telegram.ext import (
     filters,
 )
 
-from bot.handlers import about_us, breeds, corrections, groups, guest, inline, photos, presses
-from bot.handlers.about_us import publish
+from bot.context import Context, Handler, Notice
+from bot.handlers import about_bot, breeds, callbacks, corrections, groups, guest, inline, photos
+from bot.handlers.about_bot import publish
 from bot.handlers.buttons import ABOUT_PATTERN, Action
+from bot.handlers.callbacks import owner_only
 from bot.handlers.conversation import Conversation, own_language
-from bot.handlers.presses import guarded
-from bot.handlers.reading import When, command, command_of, is_private, mentions_us, replies_to_us
-from bot.services import Context, Handler, Notice
+from bot.handlers.messages import When, command, command_of, is_private, mentions_us, replies_to_us
 from bot.wording import notices
 
 __all__ = ["handlers", "notify", "publish"]
@@ -27,30 +27,30 @@ def handlers() -> list[Handler]:
         lambda m: m.text and not command_of(m) and (is_private(m) or replies_to_us(m))
     )
     return [
-        MessageHandler(filters.UpdateType.GUEST_MESSAGE, guest.on_summons),
+        MessageHandler(filters.UpdateType.GUEST_MESSAGE, guest.on_guest_message),
         MessageHandler(filters.StatusUpdate.MIGRATE, groups.on_migration),
-        MessageHandler(command("start", "help"), about_us.on_help),
-        MessageHandler(command("privacy"), about_us.on_privacy),
-        MessageHandler(command("forget"), about_us.on_forget),
+        MessageHandler(command("start", "help"), about_bot.on_help),
+        MessageHandler(command("privacy"), about_bot.on_privacy),
+        MessageHandler(command("forget"), about_bot.on_forget),
         MessageHandler(command("settings"), groups.on_settings),
         MessageHandler(When(photos.may_want_an_answer), photos.on_media),
         MessageHandler(command("top5"), photos.on_top_five),
         MessageHandler(command("me"), photos.on_me),
         MessageHandler(command("breed") | When(mentions_us), photos.on_breed),
         MessageHandler(words_for_us, corrections.on_text),
-        MessageHandler(When(is_private) & ~filters.StatusUpdate.ALL, about_us.on_anything_else),
+        MessageHandler(When(is_private) & ~filters.StatusUpdate.ALL, about_bot.on_anything_else),
         ChatMemberHandler(groups.on_membership),
         InlineQueryHandler(inline.on_query),
-        guarded(Action.OPEN_PHOTO, presses.open_photo),
-        guarded(Action.OPEN_SUBJECT, presses.open_subject),
-        guarded(Action.TOP_FIVE, presses.top_five),
-        guarded(Action.NOT_RIGHT, corrections.not_right),
-        guarded(Action.SEARCH, corrections.search),
-        guarded(Action.PICK, corrections.pick),
-        guarded(Action.CANCEL, corrections.cancel),
+        owner_only(Action.OPEN_PHOTO, callbacks.open_photo),
+        owner_only(Action.OPEN_SUBJECT, callbacks.open_subject),
+        owner_only(Action.TOP_FIVE, callbacks.top_five),
+        owner_only(Action.NOT_RIGHT, corrections.not_right),
+        owner_only(Action.SEARCH, corrections.search),
+        owner_only(Action.PICK, corrections.pick),
+        owner_only(Action.CANCEL, corrections.cancel),
         CallbackQueryHandler(breeds.on_about, ABOUT_PATTERN),
         CallbackQueryHandler(groups.on_setting, groups.SETTING_PATTERN),
-        CallbackQueryHandler(presses.on_unknown),
+        CallbackQueryHandler(callbacks.on_unknown),
     ]
 
 
@@ -59,5 +59,5 @@ async def notify(update: Update, context: Context, notice: Notice) -> None:
     if update.guest_message:
         await guest.respond(update, context, notices.notice(own_language(update), notice, limit))
     elif update.message or (update.callback_query and update.callback_query.message):
-        chat = await Conversation.of(update, context)
-        await chat.send(notices.notice(chat.language, notice, limit))
+        conversation = await Conversation.of(update, context)
+        await conversation.send(notices.notice(conversation.language, notice, limit))

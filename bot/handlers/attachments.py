@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from telegram import Document, Message, PhotoSize, Sticker
 
-from bot.handlers.reading import sender_of
-from bot.memory.records import Picture
-from bot.services import PhotoFile
+from bot.context import PhotoFile
+from bot.handlers.messages import sender_of
+from bot.storage.records import PhotoRef
 
 ENOUGH_PIXELS = 800
 
@@ -32,11 +32,11 @@ def is_photograph(message: Message) -> bool:
     return document is not None and (document.mime_type or "").startswith("image/")
 
 
-def picture_of(message: Message) -> Picture | None:
+def picture_of(message: Message) -> PhotoRef | None:
     file = _file_of(message)
     if file is None:
         return None
-    return Picture(
+    return PhotoRef(
         file_id=file.file_id,
         file_unique_id=file.file_unique_id,
         file_size=file.file_size,
@@ -48,7 +48,7 @@ def picture_of(message: Message) -> Picture | None:
     )
 
 
-def file_for(picture: Picture) -> PhotoFile:
+def file_for(picture: PhotoRef) -> PhotoFile:
     return PhotoFile(picture.file_id, picture.file_unique_id, picture.file_size)
 
 

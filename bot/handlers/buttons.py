@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup
 
-from bot.memory.records import Result
+from bot.storage.records import SavedResult
 from bot.wording.answers import ICONS, left_to_right
 from bot.wording.language import Language
 from core.breeds import Breed, breeds
@@ -38,7 +38,7 @@ class Action(StrEnum):
         return str(button.callback_data).startswith(f"{self}:")
 
     def button(
-        self, label: str, result: Result, subject: int = 0, choice: str | None = None
+        self, label: str, result: SavedResult, subject: int = 0, choice: str | None = None
     ) -> InlineKeyboardButton:
         data = ":".join(filter(None, [self, result.id, str(subject), choice]))
         return InlineKeyboardButton(label, callback_data=data)
@@ -62,7 +62,7 @@ def in_rows(buttons: Sequence[InlineKeyboardButton], width: int) -> list[Row]:
 def under_answer(
     language: Language,
     bot: Bot,
-    result: Result,
+    result: SavedResult,
     subject: int = 0,
     *,
     numbers: Action | None = None,
@@ -90,7 +90,7 @@ def under_answer(
     return keyboard(each, *in_rows([*four, not_right], 2))
 
 
-def under_album(results: Mapping[int, Result], action: Action) -> InlineKeyboardMarkup:
+def under_album(results: Mapping[int, SavedResult], action: Action) -> InlineKeyboardMarkup:
     icons = ICONS | {Kind.OTHER: "🔍"}
     each = [action.button(f"{icons[r.verdict.kind]} {number}", r) for number, r in results.items()]
     return keyboard(*in_rows(each, 5))

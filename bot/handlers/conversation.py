@@ -17,17 +17,17 @@ from telegram import (
 from telegram.constants import ParseMode
 from telegram.error import BadRequest
 
-from bot.handlers.reading import sender_of
-from bot.memory import Memory
-from bot.services import Context
-from bot.wording.language import Language, language
+from bot.context import Context
+from bot.handlers.messages import sender_of
+from bot.storage import Storage
+from bot.wording.language import Language, get_language
 from core.breeds import breeds
 
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
 def own_language(update: Update) -> Language:
-    return language(update.effective_user.language_code if update.effective_user else None)
+    return get_language(update.effective_user.language_code if update.effective_user else None)
 
 
 def preview_of(breed_id: str | None, *, large: bool = False) -> LinkPreviewOptions:
@@ -56,15 +56,17 @@ class Conversation:
         assert chat is not None
         assert update.guest_message is None, "a guest chat's id may denote another chat"
         chosen = (
-            None if chat.type == Chat.PRIVATE else await context.memory.groups.settings(chat.id)
+            None if chat.type == Chat.PRIVATE else await context.storage.groups.settings(chat.id)
         )
-        tongue = language(chosen.language) if chosen and chosen.language else own_language(update)
+        language = (
+            get_language(chosen.language) if chosen and chosen.language else own_language(update)
+        )
         message = update.callback_query.message if update.callback_query else update.message
         # Outside topics the thread id names a chain of replies, and Telegram rejects it.
         in_topic = isinstance(message, Message) and message.is_topic_message
         return cls(
             context,
-            tongue,
+            language,
             chat,
             sender=sender_of(update.message) if update.message else (user or chat).id,
             message_id=message.message_id if message else None,
@@ -72,8 +74,8 @@ class Conversation:
         )
 
     @property
-    def memory(self) -> Memory:
-        return self.context.memory
+    def storage(self) -> Storage:
+        return self.context.storage
 
     @property
     def is_private(self) -> bool:

@@ -10,13 +10,13 @@ from telegram import (
     Update,
 )
 
+from bot.context import Context
 from bot.handlers.buttons import in_rows, keyboard
+from bot.handlers.callbacks import query_of
 from bot.handlers.conversation import Conversation, own_language
-from bot.handlers.presses import query_of
-from bot.handlers.reading import message_of
-from bot.services import Context
+from bot.handlers.messages import message_of
 from bot.wording import group_settings, guidance
-from bot.wording.language import language
+from bot.wording.language import get_language
 from core.breeds import LANGUAGES
 
 # A button names the state that it sets, so pressing twice, or on an old panel, does no harm.
@@ -24,63 +24,67 @@ SETTING_PATTERN = rf"^set:(?:automatic:(?P<on>[01])|language:(?P<code>{'|'.join(
 
 
 async def on_membership(update: Update, context: Context) -> None:
-    change, groups = update.my_chat_member, context.memory.groups
+    change, groups = update.my_chat_member, context.storage.groups
     if change is None or change.chat.type not in (Chat.GROUP, Chat.SUPERGROUP):
         return
     if not _is_in(change.new_chat_member):
         await groups.erase(change.chat.id)
     elif not _is_in(change.old_chat_member) and not await groups.was_greeted(change.chat.id):
-        chat = await Conversation.of(update, context)
-        await chat.send(guidance.greeting(chat.language, context.bot.username))
+        conversation = await Conversation.of(update, context)
+        await conversation.send(guidance.greeting(conversation.language, context.bot.username))
         await groups.mark_greeted(change.chat.id)
 
 
 async def on_migration(update: Update, context: Context) -> None:
     message = message_of(update)
-    await context.memory.groups.move(
+    await context.storage.groups.move(
         message.migrate_from_chat_id or message.chat_id,
         message.migrate_to_chat_id or message.chat_id,
     )
 
 
 async def on_settings(update: Update, context: Context) -> None:
-    chat = await Conversation.of(update, context)
-    if chat.is_private:
-        await chat.send(group_settings.groups_only(chat.language))
+    conversation = await Conversation.of(update, context)
+    if conversation.is_private:
+        await conversation.send(group_settings.groups_only(conversation.language))
     else:
-        await chat.send(*await _panel(chat))
+        await conversation.send(*await _panel(conversation))
 
 
 async def on_setting(update: Update, context: Context) -> None:
-    query, chat, data = query_of(update), await Conversation.of(update, context), context.match
+    query, conversation, data = (
+        query_of(update),
+        await Conversation.of(update, context),
+        context.match,
+    )
     assert data is not None
-    if not await chat.is_admin(chat.sender):
+    if not await conversation.is_admin(conversation.sender):
         await query.answer(group_settings.admins_only(own_language(update)), show_alert=True)
         return
     if data["on"]:
-        await chat.memory.groups.set_automatic(chat.chat.id, on=data["on"] == "1")
+        await conversation.storage.groups.set_automatic(conversation.chat.id, on=data["on"] == "1")
     else:
-        await chat.memory.groups.set_language(chat.chat.id, data["code"])
+        await conversation.storage.groups.set_language(conversation.chat.id, data["code"])
     await query.answer()
     in_new_language = await Conversation.of(update, context)
     await in_new_language.rewrite(*await _panel(in_new_language))
 
 
-async def _panel(chat: Conversation) -> tuple[Markup, InlineKeyboardMarkup]:
-    bot, tongue = chat.context.bot, chat.language
-    settings = await chat.memory.groups.settings(chat.chat.id)
-    sees_photos = bool(bot.can_read_all_group_messages) or await chat.is_admin(bot.id)
+async def _panel(conversation: Conversation) -> tuple[Markup, InlineKeyboardMarkup]:
+    bot, language = conversation.context.bot, conversation.language
+    settings = await conversation.storage.groups.settings(conversation.chat.id)
+    sees_photos = bool(bot.can_read_all_group_messages) or await conversation.is_admin(bot.id)
     if settings.automatic:
-        switch = _setting(tongue.label("🔕 Turn automatic answers off"), "automatic:0")
+        switch = _setting(language.label("🔕 Turn automatic answers off"), "automatic:0")
     else:
-        switch = _setting(tongue.label("🔔 Turn automatic answers on"), "automatic:1")
-    names = {code: language(code).name for code in LANGUAGES}
-    names[""] = tongue.label("Each sender's own")
+        switch = _setting(language.label("🔔 Turn automatic answers on"), "automatic:1")
+    names = {code: get_language(code).name for code in LANGUAGES}
+    names[""] = language.label("Each sender's own")
     choices = [
         _setting(f"✓ {name}" if code == (settings.language or "") else name, f"language:{code}")
         for code, name in names.items()
     ]
-    text = group_settings.panel(tongue, automatic=settings.automatic, sees_photos=sees_photos)
+    text = group_settings.panel(language, automatic=settings.automatic, sees_photos=sees_photos)
     return text, keyboard([switch], *in_rows(choices, 2))
 
 

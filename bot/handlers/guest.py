@@ -7,26 +7,26 @@ from markupsafe import Markup
 from telegram import LinkPreviewOptions, Message, Update
 from telegram.constants import ParseMode
 
-from bot.handlers import reading
+from bot.context import Context
+from bot.handlers import messages
 from bot.handlers.attachments import file_for, has_media, is_photograph, picture_of
 from bot.handlers.buttons import try_it
 from bot.handlers.conversation import NO_PREVIEW, own_language, preview_of
 from bot.handlers.inline import article
 from bot.handlers.replies import best_breed
-from bot.memory.records import Picture, Result, Wish
-from bot.services import Context
+from bot.storage.records import PhotoRef, RequestKind, SavedResult
 from bot.wording import answers, guidance, notices
 from bot.wording.breeds import about
 from core.breeds import match_breed
 from core.verdict import Verdict
 
 
-async def on_summons(update: Update, context: Context) -> None:
-    message, language = reading.message_of(update), own_language(update)
-    shown = next((m for m in (message, reading.replied_to(message)) if m and has_media(m)), None)
-    if not (reading.mentions_us(message) or is_photograph(message)):
+async def on_guest_message(update: Update, context: Context) -> None:
+    message, language = messages.message_of(update), own_language(update)
+    shown = next((m for m in (message, messages.replied_to(message)) if m and has_media(m)), None)
+    if not (messages.mentions_us(message) or is_photograph(message)):
         return  # every reply to our answer summons us again, even a "thanks"
-    if breed := match_breed(reading.without_our_name(message)):
+    if breed := match_breed(messages.without_our_name(message)):
         await respond(update, context, about(language, breed), preview_of(breed.id, large=True))
     elif shown is None:
         await respond(update, context, guidance.ask_guest_for_photo(language, context.bot.username))
@@ -40,8 +40,8 @@ async def respond(
     update: Update, context: Context, text: Markup, preview: LinkPreviewOptions = NO_PREVIEW
 ) -> None:
     """Answers the query or, once it is answered, edits that answer."""
-    message, language = reading.message_of(update), own_language(update)
-    history, query_id = context.memory.history, str(message.guest_query_id)
+    message, language = messages.message_of(update), own_language(update)
+    history, query_id = context.storage.history, str(message.guest_query_id)
     if placeholder := await history.placeholder(query_id):
         await context.bot.edit_message_text(
             str(text),
@@ -53,11 +53,11 @@ async def respond(
         return
     result = article(language, context.bot, "guest", text, title=context.bot.name, preview=preview)
     sent = await context.bot.answer_guest_query(query_id, result)
-    await history.note_placeholder(reading.sender_of(message), query_id, sent.inline_message_id)
+    await history.note_placeholder(messages.sender_of(message), query_id, sent.inline_message_id)
 
 
-async def _identify(update: Update, context: Context, message: Message, picture: Picture) -> None:
-    language, history = own_language(update), context.memory.history
+async def _identify(update: Update, context: Context, message: Message, picture: PhotoRef) -> None:
+    language, history = own_language(update), context.storage.history
     # The query's deadline is short and unpublished, and the worker may be busy.
     if not await history.placeholder(str(message.guest_query_id)):
         await respond(update, context, guidance.looking(language))
@@ -65,10 +65,10 @@ async def _identify(update: Update, context: Context, message: Message, picture:
     if not isinstance(outcome, Verdict):
         await respond(update, context, notices.no_verdict(language, outcome))
         return
-    asker = reading.sender_of(message)
-    await history.save(Result.of(asker, None, picture, outcome))
-    command = reading.command_of(message)
-    if command and command.name == Wish.TOP_FIVE and outcome.subjects:
+    asker = messages.sender_of(message)
+    await history.save(SavedResult.of(asker, None, picture, outcome))
+    command = messages.command_of(message)
+    if command and command.name == RequestKind.TOP_FIVE and outcome.subjects:
         text = answers.top_five(language, outcome.subjects[0])
     elif asker == picture.poster:
         text = answers.answer(language, outcome)

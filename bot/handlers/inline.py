@@ -13,11 +13,11 @@ from telegram import (
 )
 from telegram.constants import MessageLimit, ParseMode
 
+from bot.context import Context
 from bot.handlers.buttons import SHARE_MARK, try_it
 from bot.handlers.conversation import NO_PREVIEW, own_language, preview_of
 from bot.handlers.replies import best_breed
-from bot.memory.records import Result
-from bot.services import Context
+from bot.storage.records import SavedResult
 from bot.wording import answers
 from bot.wording import breeds as breed_wording
 from bot.wording.language import Language
@@ -38,7 +38,7 @@ async def on_query(update: Update, context: Context) -> None:
         total = len(found)
         page = [_breed(language, context.bot, breed) for breed in found[start:end]]
     else:
-        history = context.memory.history
+        history = context.storage.history
         # Share's id only ever narrows the user's own history.
         results = [
             result
@@ -92,7 +92,9 @@ def _breed(language: Language, bot: Bot, breed: Breed) -> InlineQueryResult:
     )
 
 
-def _result(language: Language, bot: Bot, result: Result, card: str | None) -> InlineQueryResult:
+def _result(
+    language: Language, bot: Bot, result: SavedResult, card: str | None
+) -> InlineQueryResult:
     """The card if one was drawn, else the photo itself, else text."""
     picture, verdict = result.picture, result.verdict
     text, title = answers.shared(language, verdict), answers.headline(language, verdict)

@@ -8,11 +8,11 @@ from markupsafe import Markup
 from telegram import InlineKeyboardMarkup, Message
 from telegram.constants import MessageLimit
 
+from bot.drawing import Bar, draw_boxes, draw_card
 from bot.handlers.attachments import file_for
 from bot.handlers.buttons import Action, under_album, under_answer
 from bot.handlers.conversation import Conversation, preview_of
-from bot.memory.records import Result, Said, Wish
-from bot.pictures import Bar, draw_boxes, draw_card
+from bot.storage.records import RequestKind, Said, SavedResult
 from bot.wording import answers
 from bot.wording.breeds import name
 from core.errors import BadImageError
@@ -20,28 +20,30 @@ from core.verdict import Kind, Verdict
 
 
 async def reply(
-    chat: Conversation,
-    items: Mapping[int, Result | Markup],
-    wish: Wish,
+    conversation: Conversation,
+    items: Mapping[int, SavedResult | Markup],
+    request: RequestKind,
     *,
     subject: int | None = None,
     reply_to: int | None = None,
-    last_photo: Result | None = None,
+    last_photo: SavedResult | None = None,
 ) -> None:
     """One message for `items`: results, or reasons for having none, by their place in an album."""
-    results = {number: item for number, item in items.items() if isinstance(item, Result)}
+    results = {number: item for number, item in items.items() if isinstance(item, SavedResult)}
     first = next(iter(items.values()))
     if len(items) > 1:
-        sent = await _album(chat, items, results, wish, reply_to)
-    elif not isinstance(first, Result):
-        sent = await chat.send(first, reply_to=reply_to)
-    elif wish is Wish.TOP_FIVE and first.verdict.subjects:
-        sent = await _top_five(chat, first, subject or 0, reply_to)
+        sent = await _album(conversation, items, results, request, reply_to)
+    elif not isinstance(first, SavedResult):
+        sent = await conversation.send(first, reply_to=reply_to)
+    elif request is RequestKind.TOP_FIVE and first.verdict.subjects:
+        sent = await _top_five(conversation, first, subject or 0, reply_to)
     else:
-        sent = await _answer(chat, first, subject, reply_to)
+        sent = await _answer(conversation, first, subject, reply_to)
     if results:
         said = Said(results={n: result.id for n, result in results.items()}, subject=subject or 0)
-        await chat.memory.history.note_answer(sent.chat_id, sent.message_id, said, last_photo)
+        await conversation.storage.history.note_answer(
+            sent.chat_id, sent.message_id, said, last_photo
+        )
 
 
 def best_breed(verdict: Verdict, subject: int = 0) -> str | None:
@@ -49,14 +51,14 @@ def best_breed(verdict: Verdict, subject: int = 0) -> str | None:
 
 
 async def _answer(
-    chat: Conversation, result: Result, subject: int | None, reply_to: int | None
+    conversation: Conversation, result: SavedResult, subject: int | None, reply_to: int | None
 ) -> Message:
     """About one subject or, if none is named, the whole photo."""
-    verdict, language = result.verdict, chat.language
+    verdict, language = result.verdict, conversation.language
     whole = subject is None
     keyboard = under_answer(
         language,
-        chat.context.bot,
+        conversation.context.bot,
         result,
         subject or 0,
         numbers=Action.OPEN_SUBJECT if whole else None,
@@ -72,32 +74,32 @@ async def _answer(
             answers.subject_label(language, one) if one.kind is Kind.DOG else "" for one in ordered
         ]
         draw = partial(draw_boxes, boxes=[one.box for one in ordered], labels=labels)
-        if sent := await _show_drawing(chat, result, draw, text, keyboard, reply_to):
+        if sent := await _show_drawing(conversation, result, draw, text, keyboard, reply_to):
             return sent
     preview = preview_of(best_breed(verdict, subject or 0))
-    return await chat.send(text, keyboard, preview=preview, reply_to=reply_to)
+    return await conversation.send(text, keyboard, preview=preview, reply_to=reply_to)
 
 
 async def _top_five(
-    chat: Conversation, result: Result, subject: int, reply_to: int | None
+    conversation: Conversation, result: SavedResult, subject: int, reply_to: int | None
 ) -> Message:
-    language, history = chat.language, chat.memory.history
+    language, history = conversation.language, conversation.storage.history
     one = result.verdict.subjects[subject]
     text = answers.top_five(language, one)
     keyboard = under_answer(
-        language, chat.context.bot, result, subject, numbers=Action.TOP_FIVE, ranked=True
+        language, conversation.context.bot, result, subject, numbers=Action.TOP_FIVE, ranked=True
     )
     [card] = await history.cards([result], subject, language.code)
-    if card and (sent := await chat.show(card, text, keyboard, reply_to=reply_to)):
+    if card and (sent := await conversation.show(card, text, keyboard, reply_to=reply_to)):
         return sent
     bars = [
         Bar(name(language, guess), guess.probability, language.percent(guess.probability))
         for guess in one.breeds[: answers.TOP]
     ]
     draw = partial(draw_card, title=answers.top_five_title(language, one), bars=bars, box=one.box)
-    sent = await _show_drawing(chat, result, draw, text, keyboard, reply_to)
+    sent = await _show_drawing(conversation, result, draw, text, keyboard, reply_to)
     if sent is None:
-        return await chat.send(
+        return await conversation.send(
             text, keyboard, preview=preview_of(one.breeds[0].id), reply_to=reply_to
         )
     if sent.photo:  # a redone update gets back whatever its first run sent
@@ -106,25 +108,27 @@ async def _top_five(
 
 
 async def _album(
-    chat: Conversation,
-    items: Mapping[int, Result | Markup],
-    results: Mapping[int, Result],
-    wish: Wish,
+    conversation: Conversation,
+    items: Mapping[int, SavedResult | Markup],
+    results: Mapping[int, SavedResult],
+    request: RequestKind,
     reply_to: int | None,
 ) -> Message:
-    ranked = wish is Wish.TOP_FIVE
-    rows = [(n, item.verdict if isinstance(item, Result) else item) for n, item in items.items()]
+    ranked = request is RequestKind.TOP_FIVE
+    rows = [
+        (n, item.verdict if isinstance(item, SavedResult) else item) for n, item in items.items()
+    ]
     keyboard = under_album(results, Action.TOP_FIVE if ranked else Action.OPEN_PHOTO)
-    text = answers.album(chat.language, rows, ranked=ranked)
+    text = answers.album(conversation.language, rows, ranked=ranked)
     shown = next(filter(None, (best_breed(result.verdict) for result in results.values())), None)
-    return await chat.send(
+    return await conversation.send(
         text, keyboard if results else None, preview=preview_of(shown), reply_to=reply_to
     )
 
 
 async def _show_drawing(
-    chat: Conversation,
-    result: Result,
+    conversation: Conversation,
+    result: SavedResult,
     draw: Callable[[bytes], bytes],
     caption: Markup,
     keyboard: InlineKeyboardMarkup,
@@ -133,11 +137,11 @@ async def _show_drawing(
     """None where text has to serve instead."""
     if result.picture.concealed or not answers.fits(caption, MessageLimit.CAPTION_LENGTH):
         return None
-    photo = await chat.context.photos.download(file_for(result.picture))
+    photo = await conversation.context.photos.download(file_for(result.picture))
     if photo is None:
         return None
     try:
         drawing = await asyncio.to_thread(draw, photo)
     except BadImageError:
         return None
-    return await chat.show(drawing, caption, keyboard, reply_to=reply_to)
+    return await conversation.show(drawing, caption, keyboard, reply_to=reply_to)

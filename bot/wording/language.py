@@ -51,7 +51,7 @@ class Language:
         return f"{format_decimal(span.low, locale=self.code)}–{high}"
 
 
-def language(tag: str | None) -> Language:
+def get_language(tag: str | None) -> Language:
     """The language for an IETF tag such as Telegram's `es-MX`; English for one that we lack."""
     code = (tag or ENGLISH).partition("-")[0].lower()
     return _load(code if code in LANGUAGES else ENGLISH)

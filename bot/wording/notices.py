@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from bot.services import Failure, Notice
+from bot.context import Failure, Notice
 from bot.wording.language import Language
 from core.errors import ImageFault
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from bot.inbox.replay import RetryLater
 from bot.limits import FLOOD, Limits
-from bot.runs import Parked
 from core.redis import connect
 
 
@@ -47,7 +47,7 @@ async def test_a_pause_holds_for_every_replica_and_for_that_chat_alone(replicas)
     one, other, _ = replicas
     await one.pause(1, 1000)
     await other.pace(2)
-    with pytest.raises(Parked) as parked:
+    with pytest.raises(RetryLater) as parked:
         await other.pace(1)
     assert 900 < parked.value.seconds <= 1000
 
@@ -57,7 +57,7 @@ async def test_a_groups_twenty_first_message_waits_for_the_minute_to_end(replica
     for _ in range(20):
         await limits.pace(-1)
         await redis.delete(f"{settings.namespace}:pace:-1")  # as if a second had passed
-    with pytest.raises(Parked):
+    with pytest.raises(RetryLater):
         await limits.pace(-1)
 
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageChops, ImageCms, ImageFilter, ImageOps, ImageStat
 
 from core.errors import BadImageError, ImageFault
-from core.image_files import read_pixels
 from core.images import MAX_BYTES, decode
+from core.images.parsers import read_pixels
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
 
@@ -302,7 +302,7 @@ UNDER_A_MEMORY_CAP = """
 import pathlib, resource, sys
 import psutil
 from core.errors import BadImageError
-from core.image_files import read_pixels
+from core.images.parsers import read_pixels
 from core.images import decode
 
 cap = psutil.Process().memory_info().vms + int(sys.argv[1]) * 2**20
@@ -394,7 +394,7 @@ def test_a_heic_preview_serves_only_where_it_is_large_enough(shared):
 def test_a_picture_reduced_in_bands_equals_one_reduced_whole(mode, monkeypatch):
     noise = Image.frombytes("RGBA", (203, 157), random.Random(0).randbytes(203 * 157 * 4))
     file = BytesIO()
-    (noise.convert("L") if mode[0] in "IF" else noise).convert(mode).save(file, "TIFF")
+    (noise.convert("L") if mode[0] in "IFP" else noise).convert(mode).save(file, "TIFF")
     whole = decode(file.getvalue(), 50)
     monkeypatch.setattr("core.images._BAND_PIXELS", 4000)
     assert decode(file.getvalue(), 50) == whole

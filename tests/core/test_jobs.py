@@ -6,7 +6,7 @@ import pytest
 
 from core import streams
 from core.errors import ImageFault
-from core.jobs import Job, JobQueue, JobState, JobTaker, photo_of
+from core.jobs import Job, JobConsumer, JobQueue, JobState, photo_of
 from core.redis import connect
 from core.tasks import cancel
 from core.verdict import Verdict
@@ -32,7 +32,7 @@ async def background():
 
 
 async def alive(queue, background, model="first"):
-    taker = JobTaker(queue, model)
+    taker = JobConsumer(queue, model)
     heartbeat = background(taker.announce())
     while model not in (await queue.workers()).values():  # noqa: ASYNC110
         await asyncio.sleep(0.01)
@@ -51,7 +51,7 @@ async def test_a_photo_submitted_twice_arrives_once_and_whole(queue, size):
     photo = random.Random(size).randbytes(size)
     assert await queue.submit(JOB, photo)
     assert await queue.submit(JOB, photo)
-    [entry] = await JobTaker(queue, "first").take(5)
+    [entry] = await JobConsumer(queue, "first").take(5)
     assert photo_of(entry) == photo
     assert await queue.script.redis.ttl(f"{queue.script.prefix}photo:{JOB.id}") == -1
 
@@ -94,7 +94,7 @@ async def test_the_queue_is_bounded_in_bytes_until_an_answer_makes_room(queue):
     photo = bytes(20 * 2**20)
     taken = [await queue.submit(Job(f"update-{n}", f"file-{n}"), photo) for n in range(7)]
     assert taken == [True] * 6 + [False]
-    taker = JobTaker(queue, "first")
+    taker = JobConsumer(queue, "first")
     for _ in range(6):
         await taker.answer(*await taker.take(1), VERDICT)
         assert await queue.has_room(len(photo))
@@ -103,7 +103,7 @@ async def test_the_queue_is_bounded_in_bytes_until_an_answer_makes_room(queue):
 async def test_a_silent_holder_loses_its_work_and_its_say(queue, background, monkeypatch):
     monkeypatch.setattr(streams, "LEASE_SECONDS", 0)
     monkeypatch.setattr(streams, "HEARTBEAT_SECONDS", 0.05)
-    first, second = JobTaker(queue, "first"), JobTaker(queue, "first")
+    first, second = JobConsumer(queue, "first"), JobConsumer(queue, "first")
     await queue.submit(JOB, b"photo")
     [held] = await first.take(1)
 

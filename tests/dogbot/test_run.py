@@ -10,8 +10,8 @@ import pytest
 from pydantic import SecretStr
 from redis import Redis
 
-from bot.sandbox import Fault
 from core.settings import Settings
+from sandbox import Fault
 from tests.dogbot.commands import dogbot, is_running, until
 from tests.harness import plain_photo, pointed_at
 

@@ -10,10 +10,10 @@ import pytest
 import pytest_asyncio
 from PIL import Image
 
-from bot.sandbox import media
 from core.breeds import breeds
 from core.settings import Settings
 from dogbot.child import Child
+from sandbox import media
 from tests.harness import checked_sandbox, pointed_at, unread
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

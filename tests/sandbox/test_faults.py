@@ -4,9 +4,9 @@ import math
 import pytest
 from telegram.error import NetworkError, TimedOut
 
-from bot.sandbox import Fault, Switches
-from bot.sandbox.limits import SendLimits
-from bot.sandbox.protocol import ApiError
+from sandbox import Fault, Switches
+from sandbox.limits import SendLimits
+from sandbox.protocol import ApiError
 
 
 async def test_a_fault_keeps_to_its_method_chat_and_count(sandbox, call, ann):

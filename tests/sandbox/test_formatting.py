@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.sandbox.formatting import formatted, typed
-from bot.sandbox.protocol import ApiError
+from sandbox.formatting import formatted, typed
+from sandbox.protocol import ApiError
 
 
 def parse(source):

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sandbox import media
+from sandbox import media
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from telegram import ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, InputMediaPhoto
 
-from bot.sandbox import media
+from sandbox import media
 from tests.harness import plain_photo
 
 KEYBOARD = InlineKeyboardMarkup([[InlineKeyboardButton("Top 5", callback_data="top")]])
@@ -70,7 +70,7 @@ async def test_the_oldest_files_make_room(sandbox, call, ann):
 
 
 def test_the_oldest_messages_make_room(monkeypatch, ann):
-    monkeypatch.setattr("bot.sandbox.world.MAX_MESSAGES", 2)
+    monkeypatch.setattr("sandbox.state.MAX_MESSAGES", 2)
     for text in "abc":
         ann.send(text)
     assert [message.text for message in ann.chat.messages.values()] == ["b", "c"]

@@ -9,7 +9,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from bot.sandbox.waiting import PATIENCE
+from sandbox.waiting import PATIENCE
 from tests.harness import (
     ScriptedRecognizer,
     checked_sandbox,

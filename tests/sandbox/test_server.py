@@ -4,8 +4,8 @@ from unittest import mock
 import aiohttp
 import pytest
 
-from bot.sandbox import Sandbox
-from bot.sandbox.loopback import is_loopback
+from sandbox import Sandbox
+from sandbox.loopback import is_loopback
 
 
 async def test_tokens_and_method_names(sandbox, http):

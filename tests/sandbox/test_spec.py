@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sandbox.methods import METHODS
+from sandbox.methods import METHODS
 from tests.harness import bot_api_spec
 
 pytestmark = pytest.mark.usefixtures("shared")

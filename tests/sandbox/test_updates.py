@@ -107,6 +107,6 @@ async def test_a_bad_secret_is_refused(call, hook):
 
 
 async def test_a_webhook_off_loopback_is_refused(monkeypatch, sandbox, call, hook):
-    monkeypatch.setattr("bot.sandbox.webhook.is_loopback", lambda host: False)
+    monkeypatch.setattr("sandbox.webhook.is_loopback", lambda host: False)
     assert "loopback addresses only" in await call("setWebhook", url=str(hook.make_url("/hook")))
     assert not sandbox.webhook.url

@@ -1,15 +1,15 @@
 import pytest
 
 from bot.handlers.buttons import Action
-from bot.memory import Memory
-from bot.sandbox import media
+from bot.storage import Storage
 from core.breeds import breeds
+from sandbox import media
 from tests.harness import human, pointed_at, unread
 
 
 @pytest.fixture
 def counts(redis, settings):
-    return Memory(redis, settings).history.correction_counts
+    return Storage(redis, settings).history.correction_counts
 
 
 async def picker_for(user, answer):

@@ -1,12 +1,12 @@
 import pytest
 
-from bot.sandbox import Fault, media
 from core.verdict import Kind
+from sandbox import Fault, media
 from tests.harness import human, subject, unread, verdict
 
 
 async def settings_panel(user, group):
-    return await user.send(f"/settings{group.world.mention}", chat=group).answer()
+    return await user.send(f"/settings{group.state.mention}", chat=group).answer()
 
 
 async def switch_on_automatic(group):

@@ -1,8 +1,8 @@
 import pytest
 
 from bot.handlers import inline
-from bot.sandbox import media
 from core.breeds import breeds
+from sandbox import media
 from tests.harness import human, pointed_at, running_bot, running_worker, unread, verdict
 
 

@@ -3,11 +3,11 @@ import io
 import pytest
 from PIL import Image
 
-from bot.pictures import draw_boxes
-from bot.sandbox import media
+from bot.drawing import draw_boxes
 from core.breeds import LANGUAGES, breeds
 from core.errors import ImageFault
 from core.verdict import WHOLE_PHOTO, Guess, Kind, NotADog, Subject
+from sandbox import media
 from tests.harness import dog, human, subject, unread, verdict
 
 FOUR_BUTTONS = ["📊 Top 5", "📖 About this breed", "📤 Share", "✏️ Not right?"]

@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import Markup
 
-from bot.sandbox.formatting import formatted
 from bot.wording import answers
 from bot.wording.breeds import about, with_article
-from bot.wording.language import language
+from bot.wording.language import get_language
 from core.breeds import LANGUAGES, Span, breeds
 from core.verdict import WHOLE_PHOTO, Guess, Kind, NotADog, Subject
+from sandbox.formatting import formatted
 from tests.harness import dog, human, subject, verdict
 
-EN = language("en")
+EN = get_language("en")
 
 
 def shown(markup):
@@ -64,10 +64,10 @@ def test_an_unsure_answer_names_two_or_three_and_never_claims_ancestry(third, na
 @pytest.mark.parametrize("code", LANGUAGES)
 def test_a_look_alike_says_nothing_else_about_the_person(code):
     """Whatever the breed, the reply differs in the breed's name alone."""
-    tongue = language(code)
+    language = get_language(code)
     replies = {
-        answers.answer(tongue, human(breed.id)).replace(
-            with_article(tongue, breed.name_in(code)), "_"
+        answers.answer(language, human(breed.id)).replace(
+            with_article(language, breed.name_in(code)), "_"
         )
         for breed in breeds().values()
         if breed.lookalike
@@ -124,17 +124,17 @@ def test_a_percentage_never_rounds_to_certainty(share, figure):
 def test_a_model_folders_breed_name_stays_text(name, code, sure):
     name = f"<b>{name}&{{0}}"
     one = with_guesses((name, 0.9), ("other", 0.001), sure=sure)
-    tongue = language(code)
-    assert name in shown(answers.answer(tongue, verdict(one)))
-    assert name in shown(answers.top_five(tongue, one))
-    assert name in shown(answers.album(tongue, [(1, verdict(one, one))]))
+    language = get_language(code)
+    assert name in shown(answers.answer(language, verdict(one)))
+    assert name in shown(answers.top_five(language, one))
+    assert name in shown(answers.album(language, [(1, verdict(one, one))]))
 
 
 @pytest.mark.parametrize("code", LANGUAGES)
 @pytest.mark.parametrize("ranked", [False, True])
 def test_the_fullest_album_fits_one_message(code, ranked):
     crowd = verdict(*[with_guesses(*[(letter * 300, 0.2) for letter in "abcde"])] * 6)
-    text = answers.album(language(code), [(n, crowd) for n in range(1, 11)], ranked=ranked)
+    text = answers.album(get_language(code), [(n, crowd) for n in range(1, 11)], ranked=ranked)
     assert "\n10. " in text
     assert len(shown(text).encode("utf-16-le")) <= 2 * 4096
 
@@ -148,7 +148,7 @@ def test_limits_count_what_is_shown_in_utf16():
 @pytest.mark.parametrize("code", LANGUAGES)
 def test_every_breed_can_be_described(code):
     for breed in breeds().values():
-        text = shown(about(language(code), breed))
+        text = shown(about(get_language(code), breed))
         assert text.startswith(f"{breed.name_in(code)}\n{breed.character_in(code)}")
         assert breed.group_in(code) in text
         assert "None" not in text
@@ -159,8 +159,8 @@ def test_facts_are_given_in_the_languages_units_and_left_out_where_unknown():
     known = replace(breeds()["beagle"], **figures, origins=("GB",))
     assert "Size: 33–38 cm, 9.5 kg" in shown(about(EN, known))
     assert "Origin: United Kingdom" in shown(about(EN, known))
-    assert "33–38 см, 9,5 кг" in shown(about(language("ru"), known))
-    assert "10–14 років" in shown(about(language("uk"), known))
+    assert "33–38 см, 9,5 кг" in shown(about(get_language("ru"), known))
+    assert "10–14 років" in shown(about(get_language("uk"), known))
     unknown = shown(about(EN, replace(known, **dict.fromkeys(figures), size="small")))
     assert "Size: small" in unknown
     assert "Life span" not in unknown

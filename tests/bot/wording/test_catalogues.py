@@ -7,7 +7,7 @@ from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
 
 from bot.wording import guidance
-from bot.wording.language import language
+from bot.wording.language import get_language
 from core.breeds import LANGUAGES
 
 TRANSLATED = [code for code in LANGUAGES if code != "en"]
@@ -38,7 +38,7 @@ def skeleton(text):
 @pytest.mark.parametrize("code", TRANSLATED)
 def test_a_catalogue_has_every_message_and_no_other(code, messages_in_the_source):
     assert "🙂 You look like {a_breed}!" in messages_in_the_source
-    assert set(language(code).translations) == messages_in_the_source
+    assert set(get_language(code).translations) == messages_in_the_source
 
 
 @pytest.mark.parametrize("code", TRANSLATED)
@@ -49,12 +49,12 @@ def test_translations_keep_placeholders_tags_and_commands(code):
 
 @pytest.mark.parametrize("code", LANGUAGES)
 def test_menus_descriptions_and_alerts_fit_telegrams_limits(code):
-    tongue = language(code)
-    assert len(guidance.description(tongue)) <= 512
-    assert len(guidance.short_description(tongue)) <= 120
-    assert all(len(text) <= 256 for text in guidance.command_menu(tongue, group=True).values())
-    assert len(guidance.not_yours(tongue)) <= 200
-    assert len(guidance.expired(tongue)) <= 200
+    language = get_language(code)
+    assert len(guidance.description(language)) <= 512
+    assert len(guidance.short_description(language)) <= 120
+    assert all(len(text) <= 256 for text in guidance.command_menu(language, group=True).values())
+    assert len(guidance.not_yours(language)) <= 200
+    assert len(guidance.expired(language)) <= 200
 
 
 @pytest.mark.parametrize(
@@ -62,4 +62,4 @@ def test_menus_descriptions_and_alerts_fit_telegrams_limits(code):
     [("es-MX", "es"), ("DE", "de"), ("uk", "uk"), ("pt-br", "en"), ("", "en"), (None, "en")],
 )
 def test_a_tag_gives_its_language_or_english(tag, code):
-    assert language(tag).code == code
+    assert get_language(tag).code == code

@@ -1,0 +1,1 @@
+"""What talks to Telegram: HTTP, polling, the webhook and downloads."""

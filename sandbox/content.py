@@ -1,0 +1,69 @@
+"""Turns what the bot asks to show into a message's content, refusing what Telegram refuses."""
+
+from dataclasses import dataclass, field
+
+from sandbox.chats import Chat
+from sandbox.files import FileStore
+from sandbox.formatting import Text, formatted
+from sandbox.messages import Message
+from sandbox.protocol import ApiError, Json, Upload
+
+MAX_CALLBACK_BYTES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    body: Text
+    media: Json = field(default_factory=dict)
+    markup: Json | None = None
+    link_preview: Json | None = None
+
+    @classmethod
+    def of(cls, message: Message) -> "Content":
+        return cls(message.body, message.media, message.markup, message.link_preview)
+
+    def message(self, chat: Chat, sender: Json) -> Message:
+        message = Message(chat, sender)
+        self.put_in(message)
+        return message
+
+    def put_in(self, message: Message) -> None:
+        message.body, message.media = self.body, self.media
+        message.markup, message.link_preview = self.markup, self.link_preview
+
+
+def text_content(params: Json, markup: Json | None, name: str = "text") -> Content:
+    return Content(formatted(params, name), {}, markup, params.get("link_preview_options"))
+
+
+def photo_content(
+    files: FileStore, source: Upload | str, params: Json, markup: Json | None
+) -> Content:
+    caption = formatted(params, "caption")
+    return Content(caption, files.publish(files.photo_to_send(source)), markup)
+
+
+def result_content(files: FileStore, result: Json) -> Content:
+    """What choosing an inline result sends."""
+    if not 1 <= len(result["id"].encode()) <= 64:
+        raise ApiError(400, "RESULT_ID_INVALID")
+    markup = checked_markup(result)
+    if result["type"] == "photo":
+        source = result.get("photo_file_id") or result["photo_url"]
+        picture = photo_content(files, source, result, markup)
+        if "input_message_content" not in result:
+            return picture
+    return text_content(result["input_message_content"], markup, "message_text")
+
+
+def checked_markup(params: Json) -> Json | None:
+    markup: Json | None = params.get("reply_markup")
+    if not markup or markup.get("inline_keyboard") == []:
+        return None
+    for row in markup.get("inline_keyboard", []):
+        for button in row:
+            if button.keys() <= {"text", "style", "icon_custom_emoji_id"}:
+                raise ApiError(400, "text buttons are unallowed in the inline keyboard")
+            if not 1 <= len(button.get("callback_data", "-").encode()) <= MAX_CALLBACK_BYTES:
+                raise ApiError(400, "BUTTON_DATA_INVALID")
+    return markup

@@ -1,0 +1,133 @@
+"""A message, as a test or the page reads it and as the Bot API gives it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from sandbox.formatting import Text
+from sandbox.protocol import Json, present
+from sandbox.waiting import PATIENCE
+
+if TYPE_CHECKING:
+    from sandbox.chats import Chat
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Message:
+    chat: Chat
+    sender: Json
+    body: Text = field(default_factory=Text)
+    media: Json = field(default_factory=dict)
+    extras: Json = field(default_factory=dict)
+    """Further fields of the Bot API's Message."""
+    reply_to: Message | None = None
+    topic: Message | None = None
+    """The message that opened its forum topic or its thread of channel comments."""
+    markup: Json | None = None
+    link_preview: Json | None = None
+    inline_id: str | None = None
+
+    id: int = 0
+    date: int = field(default_factory=lambda: int(time.time()))
+    at: float = field(default_factory=time.monotonic)
+    answers: list[Message] = field(default_factory=list)
+    """The bot's replies to it."""
+    edits: int = 0
+    deleted: bool = False
+    hidden: bool = False
+    """Privacy mode kept it from the bot."""
+    update: Json | None = None
+    """What the bot was given, or None if Telegram kept the message from it."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Message {self.id} from {self.sender['first_name']}: {self.text!r} {[*self.media]}>"
+        )
+
+    @property
+    def text(self) -> str:
+        """The text or caption as it is shown, with no markup."""
+        return self.body.plain
+
+    @property
+    def from_bot(self) -> bool:
+        return bool(self.sender["id"] == self.chat.state.bot["id"])
+
+    @property
+    def photo(self) -> bytes | None:
+        sizes = self.media.get("photo")
+        file = self.chat.state.files.get(sizes[-1]["file_id"]) if sizes else None
+        return file.data if file else None
+
+    @property
+    def keyboard(self) -> list[list[Json]]:
+        return list((self.markup or {}).get("inline_keyboard", []))
+
+    @property
+    def buttons(self) -> list[str]:
+        return [button["text"] for row in self.keyboard for button in row]
+
+    @property
+    def forces_reply(self) -> bool:
+        return "force_reply" in (self.markup or {})
+
+    @property
+    def preview_url(self) -> str | None:
+        options = self.link_preview or {}
+        if self.media or options.get("is_disabled"):
+            return None
+        links = [entity["url"] for entity in self.body.entities if "url" in entity]
+        return options.get("url") or next(iter(links + self.body.marked("url")), None)
+
+    def button(self, label: str) -> Json:
+        """The first button whose text holds `label`."""
+        for row in self.keyboard:
+            for button in row:
+                if label in button["text"]:
+                    return button
+        raise LookupError(f"no button {label!r} among {self.buttons}")
+
+    async def answer(self, within: float = PATIENCE) -> Message:
+        """The bot's first reply to this message, which `Chat.next` then passes over."""
+        await self.chat.changed.until(lambda: self.answers, f"an answer to {self}", within)
+        self.chat.unread.pop(self.answers[0].id, None)
+        return self.answers[0]
+
+    async def edited(self, times: int = 1, within: float = PATIENCE) -> Message:
+        """Itself, once it has been edited that many times in all."""
+        await self.chat.changed.until(lambda: self.edits >= times, f"an edit of {self}", within)
+        return self
+
+    def delete(self) -> None:
+        self.deleted = True
+        self.chat.forget(self)
+
+    def to_json(self, with_target: bool = True) -> Json:
+        text, entities = ("caption", "caption_entities") if self.media else ("text", "entities")
+        target = self.reply_to or self.topic
+        shown = target if with_target and target and not target.deleted else None
+        in_topic = self.topic is not None and "forum_topic_created" in self.topic.extras
+        # Any reply in a plain supergroup has a thread id, which cannot be sent to.
+        thread = self.topic or (self.reply_to if self.chat.has_reply_threads else None)
+        return (
+            present(
+                message_id=self.id,
+                date=self.date,
+                chat=self.chat.to_json(),
+                **{
+                    "from": self.sender,
+                    text: self.text or None,
+                    entities: self.body.entities or None,
+                },
+                message_thread_id=thread.id if thread else None,
+                is_topic_message=in_topic or None,
+                reply_to_message=shown.to_json(with_target=False) if shown else None,
+                has_protected_content=self.chat.protected or None,
+                link_preview_options=self.link_preview,
+                reply_markup=self.markup if self.keyboard else None,
+                **self.media,
+            )
+            | self.extras
+        )
