@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from benchmarks.deployment import PATIENCE, Deployment, Part, deployed
+from benchmarks.deployment import TIMEOUT_SECONDS, Deployment, Part, deployed
 from benchmarks.photos import mix
 from core.settings import load_settings
 from sandbox import Message, media
@@ -43,7 +43,7 @@ def _chosen_model() -> dict[str, object]:
 
 async def _warm_up(picture: media.Media, *deployments: Deployment) -> None:
     for deployment in deployments:
-        await deployment.telegram.user().send(picture.anew()).answer(PATIENCE)
+        await deployment.telegram.user().send(picture.anew()).answer(TIMEOUT_SECONDS)
 
 
 async def _with_models(pictures: list[media.Media]) -> list[Row]:
@@ -63,7 +63,7 @@ async def _with_models(pictures: list[media.Media]) -> list[Row]:
 
 
 async def _wait(sent: Message, replies: int = 1) -> float:
-    answers = [await sent.chat.next(PATIENCE) for _ in range(replies)]
+    answers = [await sent.chat.next(TIMEOUT_SECONDS) for _ in range(replies)]
     await asyncio.sleep(REST)
     return answers[-1].at - sent.at
 
@@ -186,7 +186,7 @@ async def _rate(deployment: Deployment, burst: Sequence[media.Media]) -> float:
     downloads = telegram.counts["download"]
     sent = [telegram.user().send(picture.anew()) for picture in burst]
     start = time.monotonic()
-    end = max([(await message.answer(PATIENCE)).at for message in sent])
+    end = max([(await message.answer(TIMEOUT_SECONDS)).at for message in sent])
     if telegram.counts["download"] - downloads < len(burst):
         raise RuntimeError("a bot answered photos that it had not downloaded")
     return len(burst) / (end - start)

@@ -1,17 +1,18 @@
-"""What every drill needs: the sandbox, processes to start and kill, and a count of the replies."""
+"""A deployment for drills and benchmarks: the sandbox, Redis, and processes to start and kill."""
 
 import asyncio
 import io
-import os
+import json
 import random
 import re
+import socket
 import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import aiohttp
 import psutil
@@ -19,48 +20,23 @@ from PIL import Image
 from pydantic import SecretStr
 from redis.asyncio import Redis
 
-from bot.context import Failure, Notice
+from bot.context import Notice
 from bot.wording import notices
 from bot.wording.language import get_language
-from core.settings import PREFIX, Settings, load_settings
+from core.settings import Settings, load_settings
 from core.tasks import cancel
 from dogbot.child import Child
 from dogbot.private_redis import PrivateRedis, private_redis
 from sandbox import Message, Sandbox, Switches, media
 
+T = TypeVar("T")
+
 ROOT = Path(__file__).resolve().parents[1]
-PATIENCE = 600
+TIMEOUT_SECONDS = 600
 MB = 1e6
 DEPTH = 'dogbot_queue_depth{queue="updates"}'
 
-_ENGLISH = get_language("en")
-STILL_WAITING = notices.notice(_ENGLISH, Notice.STILL_WAITING, 0).unescape()
-GAVE_UP = notices.no_verdict(_ENGLISH, Failure.GAVE_UP).unescape()
-_APOLOGIES = {
-    notices.notice(_ENGLISH, Notice.APOLOGY, 0).unescape(),
-    *(notices.no_verdict(_ENGLISH, failure).unescape() for failure in Failure),
-}
-
-
-@dataclass
-class Report:
-    """A drill's figures, and the promises that it found broken."""
-
-    quick: bool
-    figures: dict[str, object] = field(default_factory=dict)
-    broken: list[str] = field(default_factory=list)
-
-    def expect(self, name: str, value: object, holds: bool) -> None:
-        self.figures[name] = value
-        if not holds:
-            self.broken.append(f"{name}: {value}")
-
-    def count(self, name: str, value: int, expected: int) -> None:
-        self.expect(name, value, value == expected)
-
-    def at_most(self, name: str, value: float, limit: float) -> None:
-        """For timing and memory, which a quick drill on a busy machine cannot judge."""
-        self.expect(name, round(value, 2), self.quick or value <= limit)
+STILL_WAITING = notices.notice(get_language("en"), Notice.STILL_WAITING, 0).unescape()
 
 
 def is_slow_down(message: Message) -> bool:
@@ -72,12 +48,9 @@ def replies(sent: Message) -> list[Message]:
     return [m for m in sent.answers if m.text != STILL_WAITING and not is_slow_down(m)]
 
 
-def repeats(sent: Sequence[Message]) -> int:
-    return sum(len(replies(message)[1:]) for message in sent)
-
-
-def apologies(sent: Sequence[Message]) -> int:
-    return sum(reply.text in _APOLOGIES for message in sent for reply in replies(message))
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def noise_jpeg() -> bytes:
@@ -88,21 +61,22 @@ def noise_jpeg() -> bytes:
     return file.getvalue()
 
 
-async def until(check: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE
-    while not check():
+async def until(check: Callable[[], T], what: str = "a condition") -> T:
+    """Polls `check`, and returns its first true value."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not (found := check()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {PATIENCE} s for {what}")
-        await asyncio.sleep(0.1)
+            raise TimeoutError(f"waited {TIMEOUT_SECONDS} s for {what}")
+        await asyncio.sleep(0.05)
+    return found
 
 
 class Part:
     """A process of ours, with its output in a file."""
 
-    def __init__(self, command: str, settings: Settings, log: Path) -> None:
-        self._command = [sys.executable, "-m", *command.split()]
-        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(PREFIX)}
-        self._env = inherited | settings.as_environment() | {"PYTHONPATH": str(ROOT)}
+    def __init__(self, command: str, settings: Settings, log: Path, wrapper: Sequence[str]) -> None:
+        self._command = [*wrapper, sys.executable, "-m", *command.split()]
+        self._env = settings.child_environment() | {"PYTHONPATH": str(ROOT)}
         self._log = log
         self.start()
 
@@ -118,6 +92,12 @@ class Part:
         return self._log.read_text()
 
     @property
+    def messages(self) -> str:
+        """The messages of its log, a line each."""
+        entries = (json.loads(line) for line in self.output.splitlines() if line.startswith("{"))
+        return "\n".join(entry["message"] for entry in entries)
+
+    @property
     def process(self) -> psutil.Process:
         return psutil.Process(self.child.process.pid)
 
@@ -125,13 +105,19 @@ class Part:
     def megabytes(self) -> float:
         return self.process.memory_info().rss / MB
 
+    @property
+    def peak_megabytes(self) -> float:
+        """The most memory that it has ever had resident, which Linux records."""
+        status = Path(f"/proc/{self.child.process.pid}/status").read_text("utf-8")
+        return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / MB
+
     def times_ready(self, part: str = "") -> int:
         return self.output.count(f"{part} is ready")
 
     async def ready(self, times: int = 1) -> None:
         await until(lambda: self.times_ready() >= times or not self.child.alive, "a part to start")
         if self.times_ready() < times:
-            raise RuntimeError(f"{self._command[2:]} did not start: {self.output[-2000:]}")
+            raise RuntimeError(f"{self._command} did not start: {self.output[-2000:]}")
 
     async def ended(self) -> None:
         await until(lambda: not self.child.alive, "a part to end")
@@ -143,11 +129,18 @@ class Part:
             self.kill()
             self.start()
 
+    async def _get(self, path: str, part: str = "") -> tuple[int, str]:
+        port = re.findall(rf'"monitor_port": (\d+).*{part} is ready', self.output)[-1]
+        async with aiohttp.request("GET", f"http://127.0.0.1:{port}{path}") as response:
+            return response.status, await response.text()
+
     async def metric(self, name: str) -> float:
-        port = re.findall(r'"monitor_port": (\d+)', self.output)[-1]
-        async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as response:
-            values = re.findall(rf"^{re.escape(name)} (.+)", await response.text(), re.MULTILINE)
-        return sum(map(float, values))
+        _, metrics = await self._get("/metrics")
+        return sum(map(float, re.findall(rf"^{re.escape(name)} (.+)", metrics, re.MULTILINE)))
+
+    async def readiness(self, part: str = "") -> str:
+        """The status and the text of /ready. Under `dogbot run`, name the part."""
+        return "{} {}".format(*await self._get("/ready", part))
 
 
 class Deployment:
@@ -180,11 +173,17 @@ class Deployment:
         self._stack.push_async_callback(self.volatile.aclose)
         return self.servers
 
-    async def start(self, command: str, **changes: object) -> Part:
+    def launch(self, command: str, wrapper: Sequence[str] = (), **changes: object) -> Part:
+        """Starts a module of ours with changed settings. `wrapper` is a command that runs it."""
         log = self.folder / f"{len(self.parts)}.log"
-        part = Part(command, self.settings.model_copy(update=changes), log)
+        part = Part(command, self.settings.model_copy(update=changes), log, wrapper)
         self.parts.append(part)
         self._stack.callback(part.kill)
+        return part
+
+    async def start(self, command: str, wrapper: Sequence[str] = (), **changes: object) -> Part:
+        """As `launch`, but returns once it is ready."""
+        part = self.launch(command, wrapper, **changes)
         await part.ready()
         return part
 
@@ -204,7 +203,7 @@ class Deployment:
         users = [self.telegram.user() for _ in range(people)]
         return [users[number % people].send(self.photo()) for number in range(photos)]
 
-    async def unanswered(self, sent: Sequence[Message], quiet: float = PATIENCE) -> int:
+    async def unanswered(self, sent: Sequence[Message], quiet: float = TIMEOUT_SECONDS) -> int:
         """Waits for a reply to each message, for as long as some keep coming."""
         waiting, progress = list(sent), time.monotonic()
         while waiting and time.monotonic() - progress < quiet:
@@ -217,7 +216,7 @@ class Deployment:
     @staticmethod
     async def idle(bot: Part) -> None:
         """Returns once the bot holds no update, so that no further reply can come."""
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             while await bot.metric(DEPTH):  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
 
@@ -226,5 +225,5 @@ class Deployment:
 async def deployed() -> AsyncIterator[Deployment]:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dogbot-drill-")))
-        switches = Switches(inline_deadline=PATIENCE, callback_deadline=PATIENCE)
+        switches = Switches(inline_deadline=TIMEOUT_SECONDS, callback_deadline=TIMEOUT_SECONDS)
         yield Deployment(await stack.enter_async_context(Sandbox(switches=switches)), folder, stack)

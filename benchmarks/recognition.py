@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -19,6 +19,7 @@ from benchmarks.photos import large_files
 from core.jobs import Job, JobQueue, JobState
 from core.redis import connect
 from core.settings import load_settings
+from core.tasks import race
 from dogbot.identify import MANY_FILES
 from inference import cores
 from inference.backbones import BY_ID, Backbone
@@ -30,6 +31,8 @@ Row = tuple[str, str]
 OURS = ("default", "densenet")
 # The slow pipelines get this share of the photos.
 SLOW_SHARE = 5
+# Enough to keep two of a GPU's batches full, and within what the queue takes.
+JOBS_IN_FLIGHT = 288
 
 
 def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[float]:
@@ -61,20 +64,24 @@ async def _worker_rate(photos: Sequence[bytes], model: str) -> float:
     async with deployed() as deployment:
         url = deployment.start_redis().jobs.url
         await deployment.start("dogbot worker", model=model)
-        namespace = deployment.settings.namespace
+        namespace, in_flight = deployment.settings.namespace, asyncio.Semaphore(JOBS_IN_FLIGHT)
         async with connect(url, namespace) as redis, aclosing(JobQueue(redis, namespace)) as queue:
 
-            async def answer(batch: Sequence[bytes], prefix: str) -> None:
-                jobs = [Job(f"{prefix}{n}", f"{prefix}{n}") for n in range(len(batch))]
-                for job, photo in zip(jobs, batch, strict=True):
-                    while not await queue.submit(job, photo):  # noqa: ASYNC110 - the queue is full
-                        await asyncio.sleep(0.05)
-                while isinstance((await queue.look_up(jobs[-1:]))[1][0], JobState):  # noqa: ASYNC110
-                    await asyncio.sleep(0.02)
+            async def answer(name: str, photo: bytes) -> None:
+                async with in_flight:
+                    result = await queue.recognise(Job(name, name), lambda: nullcontext(photo), 600)
+                if isinstance(result, JobState):
+                    raise RuntimeError(f"a photo got no answer: {result}")
 
-            await answer(photos[:8], "warm")
+            async def answer_all(batch: Sequence[bytes], prefix: str) -> None:
+                each = (answer(f"{prefix}{n}", photo) for n, photo in enumerate(batch))
+                await race(queue.listen(), asyncio.wait_for(asyncio.gather(*each), None))
+
+            while not await queue.workers():  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            await answer_all(photos[:8], "warm")
             start = time.perf_counter()
-            await answer(photos, "timed")
+            await answer_all(photos, "timed")
             return len(photos) / (time.perf_counter() - start)
 
 

@@ -1,30 +1,31 @@
 """The bot process: makes its parts, and runs them until it is told to stop."""
 
 import asyncio
-import gc
 import logging
-import os
 from contextlib import AsyncExitStack, aclosing
 
-from telegram import Update
-from telegram.error import TelegramError
-from telegram.ext import ApplicationBuilder, ContextTypes, ExtBot
+from telegram import Message
+from telegram.ext import ApplicationBuilder
 
-from bot import handlers
 from bot.api.downloads import Downloads
-from bot.api.polling import Intake, Poller
+from bot.api.polling import LOCK_SECONDS, Poller
+from bot.api.profile import publish_profile
 from bot.api.transport import Transport, check_token, make_bot, token_of
+from bot.api.watch import TelegramWatch
 from bot.api.webhook import webhook
 from bot.context import Context
-from bot.delivery import Delivery
 from bot.inbox.dispatcher import Dispatcher
-from bot.inbox.queue import Inbox
-from bot.limits import Limits
+from bot.inbox.intake import Intake
+from bot.inbox.queue import ClaimedUpdate, Inbox
+from bot.inbox.replay import ReplayingCaller
+from bot.limits.pacing import Pacer
+from bot.limits.quota import Quota
+from bot.migration import migrate
 from bot.recognition import Recognition
-from bot.storage import Storage
+from bot.storage import Storage, inbox_prefix
 from core.jobs import JobQueue
 from core.monitoring import monitoring
-from core.redis import connect
+from core.redis import connect, connect_for_jobs, disk_risk
 from core.settings import Settings
 from core.tasks import after, race, stop_signal
 
@@ -32,85 +33,71 @@ log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 5
 _LAST_SENDS_SECONDS = 2
-
-
-def key_prefix(settings: Settings) -> str:
-    """Each bot has keys of its own, so another token never gets this one's unfinished updates."""
-    return f"{settings.namespace}:bot:{token_of(settings).partition(':')[0]}:"
+_WAKE_INTERVAL_SECONDS = 0.5
 
 
 async def serve(settings: Settings) -> None:
-    """Until SIGTERM. Then it finishes the updates in hand, and the rest wait in Redis."""
-    os.environ.setdefault("PTB_TIMEDELTA", "1")  # or else the library warns at the first 429
-    gc.set_threshold(10_000)  # at the default of 700, collections take 8% of a busy bot's time
-    prefix, namespace = key_prefix(settings), settings.namespace
+    """Runs until SIGTERM. Then it finishes the updates in hand, and the rest wait in Redis."""
+    namespace, bot_id = settings.namespace, token_of(settings).partition(":")[0]
+    prefix = inbox_prefix(namespace, bot_id)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         durable = await enter(connect(settings.redis_url, namespace))
-        textual = await enter(connect(settings.redis_url, namespace, text=True))
-        volatile = await enter(connect(settings.jobs_redis_url or settings.redis_url, namespace))
+        volatile = await enter(connect_for_jobs(settings))
         inbox = await enter(aclosing(Inbox(durable, prefix)))
-        storage = await enter(aclosing(Storage(textual, settings)))
-        limits = await enter(aclosing(Limits(volatile, prefix, settings)))
+        storage = await enter(
+            aclosing(Storage.open(durable, namespace, bot_id, settings.history_days))
+        )
+        pacer = await enter(aclosing(Pacer(volatile, prefix, enabled=settings.pacing)))
+        quota = await enter(aclosing(Quota(volatile, prefix, settings.photos_per_hour)))
         jobs = await enter(aclosing(JobQueue(volatile, namespace)))
 
-        transport, delivery = Transport(settings.api_url), Delivery(limits)
+        transport, caller = Transport(settings.api_url), ReplayingCaller(pacer)
         await enter(transport)
-        bot = make_bot(settings, transport, delivery)
+        bot = make_bot(settings, transport, caller)
         await check_token(bot, settings)
-        builder = ApplicationBuilder().context_types(ContextTypes(Context))
-        application = builder.bot(bot).updater(None).job_queue(None).build()
-        downloads = Downloads(bot)
+        await migrate(durable, namespace, bot_id)
+        application = ApplicationBuilder().bot(bot).updater(None).job_queue(None).build()
+        in_memory = await disk_risk(volatile) is None
+        photos = Recognition(jobs, Downloads(bot, transport), quota, inbox, in_memory=in_memory)
 
-        def make_context(update: Update) -> Context:
-            context = Context.from_update(update, application)
-            context.settings, context.storage = settings, storage
-            return context
+        def make_context(claimed: ClaimedUpdate, album: tuple[Message, ...]) -> Context:
+            return Context(application, settings, storage.for_update(claimed.key), photos, album)
 
         async def backlogs() -> dict[str, tuple[int, float]]:
             return {"updates": await inbox.backlog(), "jobs": await jobs.backlog()}
 
-        dispatcher = Dispatcher(
-            inbox, application, make_context, lambda run: Recognition(run, jobs, downloads, limits)
-        )
-        intake = Intake(inbox, dispatcher.wants)
+        intake, watch = Intake(inbox, bot), TelegramWatch(bot, settings.webhook_url)
         stop = stack.enter_context(stop_signal())
         if settings.webhook_url:
             await enter(webhook(settings, settings.webhook_url, bot, intake))
-        await enter(monitoring(settings, "bot", backlogs))
+        await enter(monitoring(settings, "bot", backlogs, inbox.fault, jobs.fault, watch.fault))
         log.info("Answering as @%s", bot.username)
 
         async def receive_then_drain() -> None:
             if not settings.webhook_url:
-                await race(Poller(bot, transport, limits, intake).serve(), stop.wait())
+                lock = volatile.lock(f"{prefix}poller", LOCK_SECONDS, thread_local=False)
+                await race(Poller(bot, transport, lock, intake).serve(), stop.wait())
             await after(stop, _DRAIN_SECONDS)
-            await race(delivery.close(), asyncio.sleep(_LAST_SENDS_SECONDS))
+            await race(caller.close(), asyncio.sleep(_LAST_SENDS_SECONDS))
+
+        async def publish_then_watch() -> None:
+            await asyncio.gather(publish_profile(bot, durable, prefix), watch.serve())
 
         await race(
-            dispatcher.serve(stop),
+            Dispatcher(inbox, application, make_context, quota).serve(stop),
             receive_then_drain(),
             jobs.listen(),
             *(stream.keep_claims() for stream in inbox.streams.values()),
-            _wake_stalled_lanes(inbox, jobs),
-            _keep_house(bot, inbox),
+            _wake_waiting_chats(inbox, jobs),
+            storage.compaction.serve(),
+            publish_then_watch(),
         )
 
 
-async def _wake_stalled_lanes(inbox: Inbox, jobs: JobQueue) -> None:
+async def _wake_waiting_chats(inbox: Inbox, jobs: JobQueue) -> None:
+    """Resumes as many of the chats that wait for a worker as the job queue has places for."""
     while True:
-        if await jobs.workers():
-            await inbox.wake()
-        await asyncio.sleep(0.5)
-
-
-async def _keep_house(bot: ExtBot[None], inbox: Inbox) -> None:
-    published = False
-    while True:
-        if not published:
-            try:
-                await handlers.publish(bot)
-                published = True
-            except TelegramError as error:
-                log.warning("Could not publish the command menus", extra={"reason": error})
-        await inbox.compact_hourly()
-        await asyncio.sleep(60)
+        if places := await jobs.free_places():
+            await inbox.wake(places)
+        await asyncio.sleep(_WAKE_INTERVAL_SECONDS)

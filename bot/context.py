@@ -1,17 +1,16 @@
-"""What the machinery gives a handler, and what it asks of `bot.handlers`.
+"""What a handler is given.
 
-A handler may be stopped at any call to Telegram or to `Photos`, by a crash or because it has to
-wait, and is then run again from the top. The calls that reached Telegram are not made again: they
-return what they returned the first time. A handler's own writes must be safe to repeat.
+A handler may be stopped at any call to Telegram or to `Photos`, and is then run again from the
+top, so its own writes must be safe to repeat. bot/inbox/replay.py has the mechanism.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Protocol
 
 from telegram import Message, Update
-from telegram.ext import BaseHandler, CallbackContext, ExtBot
+from telegram.ext import Application, BaseHandler, CallbackContext, ExtBot
 
 from bot.storage import Storage
 from core.errors import ImageFault
@@ -31,45 +30,70 @@ class Failure(StrEnum):
 
     DOWNLOAD = "download failed"
     GAVE_UP = "gave up"
+    NO_SPACE = "no space"
+    """The operator's jobs server is too small for it."""
 
 
 PhotoOutcome = Verdict | ImageFault | Failure
 
 
 class Notice(StrEnum):
-    """What the machinery has `bot.handlers.notify` say."""
+    """What the bot says about an update apart from its answer."""
 
     SLOW_DOWN = "slow-down"
     """A flood. Photos past `Settings.photos_per_hour` get no other answer than this."""
+    TOO_FAST = "too-fast"
+    """The sender's messages or button presses come too fast, and some are skipped."""
     STILL_WAITING = "still-waiting"
-    """No worker is alive, and the photo has waited for 30 s. Its answer will follow."""
+    """The photo has waited 30 s for a worker. Its answer will follow."""
     APOLOGY = "apology"
     """The update cannot be handled, and no answer will follow."""
 
 
 class Photos(Protocol):
-    async def identify(
-        self, files: Sequence[PhotoFile], *, asked: bool = True
-    ) -> list[PhotoOutcome]:
+    in_memory: bool
+    """Whether the photos that wait for a worker are sure to stay off every disk."""
+
+    async def identify(self, files: Sequence[PhotoFile]) -> list[PhotoOutcome]:
         """An outcome for each file. One seen before needs no download and no inference.
 
-        Only this call spends quota, and past the quota it ends the handler. Photos that nobody
-        `asked` about have a quota of their own and cause no notice of any kind.
+        Only this call spends the photo quota, and past the quota it ends the handler.
         """
 
-    async def download(self, file: PhotoFile) -> bytes | None:
-        """The file's bytes, or None where Telegram does not give them now."""
+    async def draw_on(self, file: PhotoFile, draw: Callable[[bytes], bytes]) -> bytes | None:
+        """What `draw` makes of the photo as a small JPEG, or None if that cannot be had now."""
 
-    async def forget(self, unique_ids: Iterable[str]) -> None:
+    async def cancel(self) -> None:
+        """Takes this update's photos out of the workers' queue."""
+
+    async def forget(self, person: int) -> None:
+        """Erases what `person` sent before this update and is still waiting, in any chat."""
+
+    async def forget_verdicts(self, unique_ids: Iterable[str]) -> None:
         """Drops the cached verdicts of these files."""
 
 
+AnyApplication = Application[Any, Any, Any, Any, Any, Any]
+
+
 class Context(CallbackContext[ExtBot[None], dict[Any, Any], dict[Any, Any], dict[Any, Any]]):
-    settings: Settings
-    storage: Storage
-    photos: Photos
-    album: tuple[Message, ...]
-    """The whole album in order, or else the update's one message, or else nothing."""
+    def __init__(
+        self,
+        application: AnyApplication,
+        settings: Settings,
+        storage: Storage,
+        photos: Photos,
+        album: tuple[Message, ...],
+    ) -> None:
+        super().__init__(application)
+        self.settings = settings
+        self.storage = storage
+        self.photos = photos
+        self.album = album
+        """The whole album in order, or else the update's one message, or else nothing."""
+        self.asked = True
+        """A handler clears this for photos that the bot looks at of its own accord. They have a
+        quota of their own, and cause no notice of any kind."""
 
 
 Handler = BaseHandler[Update, Context, Any]

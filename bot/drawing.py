@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from core.images import decode
+from core.images import decode, to_jpeg
 from core.verdict import WHOLE_PHOTO, Box
 
 Size = tuple[int, int]
@@ -89,7 +88,7 @@ def draw_card(photo: bytes, title: str, bars: Sequence[Bar], box: Box = WHOLE_PH
         card.paste(colour, (_COLUMN_LEFT, top), filled.crop((0, 0, length, _BAR_HEIGHT)))
         figure_end = (_COLUMN_LEFT + _COLUMN_WIDTH, top + _BAR_HEIGHT // 2)
         draw.text(figure_end, bar.figure, ink, figure_font, "rm")
-    return _jpeg(card)
+    return to_jpeg(card)
 
 
 def draw_boxes(photo: bytes, boxes: Sequence[Box], labels: Sequence[str] = ()) -> bytes:
@@ -126,7 +125,7 @@ def draw_boxes(photo: bytes, boxes: Sequence[Box], labels: Sequence[str] = ()) -
         draw.text((tag.left + _TAG // 2, middle), str(index + 1), _PAPER, _font("Bold", 36), "mm")
         if tag.width > _TAG:
             draw.text((tag.left + _TAG + 4, middle), label, _INK, font, "lm")
-    return _jpeg(canvas)
+    return to_jpeg(canvas)
 
 
 def _portrait(picture: Image.Image, box: Box) -> Image.Image:
@@ -238,9 +237,3 @@ def _corner(radius: int) -> Image.Image:
     large = Image.new("L", (8 * radius, 8 * radius))
     ImageDraw.Draw(large).ellipse((0, 0, 16 * radius - 1, 16 * radius - 1), 255)
     return large.reduce(8)
-
-
-def _jpeg(picture: Image.Image) -> bytes:
-    file = BytesIO()
-    picture.save(file, "JPEG", quality=90)
-    return file.getvalue()

@@ -1,150 +1,177 @@
 """From a file in Telegram to its outcome: by the cache, or by download, queue and worker."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from contextlib import AsyncExitStack, ExitStack, suppress
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from telegram.constants import ChatAction
 from telegram.error import TelegramError
 
-from bot.api.downloads import SMALL, DownloadError, Downloads
+from bot.api.downloads import SMALL_BYTES, DownloadDelayedError, DownloadError, Downloads
 from bot.context import Failure, Notice, PhotoFile, PhotoOutcome
-from bot.inbox.replay import Attempt, OverQuota, RetryLater, TelegramUnavailable, WorkerUnavailable
-from bot.limits import Limits
+from bot.inbox.queue import Inbox, Json
+from bot.inbox.redaction import files_in
+from bot.inbox.replay import (
+    Attempt,
+    OverQuota,
+    RetryLater,
+    TelegramUnavailable,
+    WorkerUnavailable,
+    current_attempt,
+)
+from bot.limits.quota import Quota
+from bot.storage.history import ForgottenError
 from core.errors import BadImageError
-from core.jobs import Job, JobQueue, JobResult, JobState
+from core.images import is_small_jpeg
+from core.jobs import Job, JobQueue, JobState
 from core.monitoring import OUTCOMES, STAGE_SECONDS
+from core.redis import RedisUnavailableError
+
+log = logging.getLogger(__name__)
 
 DOWNLOAD_ATTEMPTS = 5
-_DOWNLOADS_AT_ONCE = 5
-_LOOK_AGAIN_SECONDS = 1
+# How long a handler waits in memory for a worker. After that its update waits in Redis.
+WAIT_SECONDS = 10
 _TYPING_AFTER_SECONDS = 1
+_KEPT_DOWNLOADS_BYTES = 4 * SMALL_BYTES
 
 
 class Recognition:
-    """The `Photos` of one run."""
+    """The handlers' `Photos`. Each call belongs to the current attempt, and may interrupt it."""
 
-    def __init__(self, run: Attempt, jobs: JobQueue, downloads: Downloads, limits: Limits) -> None:
-        self._run = run
+    def __init__(
+        self, jobs: JobQueue, downloads: Downloads, quota: Quota, inbox: Inbox, *, in_memory: bool
+    ) -> None:
         self._jobs = jobs
         self._downloads = downloads
-        self._limits = limits
-        self._outcomes: dict[str, PhotoOutcome] = {}
-        self._latest: dict[str, bytes] = {}
-        self._lent = AsyncExitStack()
+        self._quota = quota
+        self._inbox = inbox
+        self._drawing_thread = ThreadPoolExecutor(1, "drawing")
+        self._kept_bytes = 0
+        self.in_memory = in_memory
 
-    async def identify(
-        self, files: Sequence[PhotoFile], *, asked: bool = True
-    ) -> list[PhotoOutcome]:
+    async def identify(self, files: Sequence[PhotoFile]) -> list[PhotoOutcome]:
         if not files:
             return []
-        self._run.asked = asked
-        await self._charge(len(files))
-        typing = asyncio.create_task(self._show_typing())
+        attempt, distinct = current_attempt.get(), {file.unique_id: file for file in files}
+        await self._charge(attempt, len(files))
+        typing = asyncio.create_task(_show_typing(attempt))
         try:
             with STAGE_SECONDS.labels("recognition").time():
-                await self._resolve({self._job(file): file for file in files})
+                # What can be queued is, even if one file must wait: a replay finds it answered.
+                each = (self._identify(attempt, file) for file in distinct.values())
+                outcomes = await asyncio.gather(*each, return_exceptions=True)
         finally:
             typing.cancel()
-        return [self._outcomes[file.unique_id] for file in files]
+            attempt.slot.hold()
+        by_file = {}
+        for unique_id, outcome in zip(distinct, outcomes, strict=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            by_file[unique_id] = outcome
+        return [by_file[file.unique_id] for file in files]
 
-    async def download(self, file: PhotoFile) -> bytes | None:
-        if file.unique_id in self._latest:
-            return self._latest[file.unique_id]
+    async def _charge(self, attempt: Attempt, photos: int) -> None:
+        claimed, sender = attempt.claimed, attempt.update.effective_sender
+        if claimed.is_deferred or sender is None:
+            return  # it was charged before it was deferred
         try:
-            return await self._lent.enter_async_context(self._downloads.fetched(file))
-        except (BadImageError, DownloadError, RetryLater):
-            return None
-
-    async def forget(self, unique_ids: Iterable[str]) -> None:
-        await self._jobs.forget(unique_ids)
-
-    async def aclose(self) -> None:
-        self._latest.clear()
-        await self._lent.aclose()
-
-    def _job(self, file: PhotoFile) -> Job:
-        return Job(f"{self._run.turn.id}-{file.unique_id}", file.unique_id)
-
-    async def _charge(self, photos: int) -> None:
-        run = self._run
-        sender = run.update.effective_sender
-        if run.update.callback_query or run.turn.is_aside or sender is None:
-            return  # a button's photo was charged when it was sent, and so was one set aside
-        allowed, tell = await self._limits.charge(run.turn, sender.id, photos, run.asked)
-        if tell or (run.update.guest_message and not allowed):  # each guest has a placeholder
-            await run.notify(Notice.SLOW_DOWN)
+            allowed, tell = await self._quota.charge_photos(
+                claimed, sender.id, photos, asked=attempt.context.asked
+            )
+        except RedisUnavailableError:
+            raise WorkerUnavailable from None
+        if tell or (attempt.update.guest_message and not allowed):  # each guest has a placeholder
+            await attempt.notify(Notice.SLOW_DOWN)
         if not allowed:
             raise OverQuota
 
-    async def _resolve(self, files: dict[Job, PhotoFile]) -> None:
-        """Jobs can vanish with their server, so each round asks anew what is to be done."""
-        while jobs := self._unsettled(files):
-            with ExitStack() as watches:
-                wake_ups = {job: watches.enter_context(self._jobs.watching(job)) for job in jobs}
-                worker_alive, states = await self._jobs.look_up(jobs)
-                for job, state in zip(jobs, states, strict=True):
-                    self._note(job, state)
-                if not worker_alive and self._unsettled(jobs):
-                    raise WorkerUnavailable
-                absent = [j for j, s in zip(jobs, states, strict=True) if s is JobState.ABSENT]
-                await self._submit_all({job: files[job] for job in absent})
-                if awaited := [wake_ups[job] for job in self._unsettled(jobs)]:
-                    await asyncio.wait(awaited, timeout=_LOOK_AGAIN_SECONDS)
-                for job, wake_up in wake_ups.items():
-                    if wake_up.done():
-                        self._note(job, wake_up.result())
-
-    def _unsettled(self, jobs: Iterable[Job]) -> list[Job]:
-        return [job for job in jobs if job.file not in self._outcomes]
-
-    def _note(self, job: Job, state: JobResult | JobState) -> None:
-        if state is JobState.GIVEN_UP:
-            self._outcomes[job.file] = Failure.GAVE_UP
-        elif not isinstance(state, JobState):
-            self._outcomes[job.file] = state
-
-    async def _submit_all(self, files: dict[Job, PhotoFile]) -> None:
-        pending = iter(files.items())
-
-        async def submit_in_turn() -> None:
-            for job, file in pending:
-                await self._submit(job, file)
-
-        # What can be queued is, even if one file must wait: the next run finds it answered.
-        helpers = (submit_in_turn() for _ in range(min(len(files), _DOWNLOADS_AT_ONCE)))
-        for error in filter(None, await asyncio.gather(*helpers, return_exceptions=True)):
-            raise error
-
-    async def _submit(self, job: Job, file: PhotoFile) -> None:
+    async def _identify(self, attempt: Attempt, file: PhotoFile) -> PhotoOutcome:
+        job, fetch = _job(attempt, file), partial(self._fetched, attempt, file)
         try:
-            async with self._downloads.fetched(file) as photo:
-                self._latest = {file.unique_id: photo} if len(photo) < SMALL / 2 else {}
-                while not await self._jobs.submit(job, photo):
-                    await self._wait_for_room(len(photo))
+            result = await self._jobs.recognise(job, fetch, WAIT_SECONDS, attempt.slot.release)
         except BadImageError as error:
-            self._outcomes[job.file] = error.fault
+            return error.fault
+        except DownloadDelayedError as delay:
+            raise RetryLater(delay.seconds) from None
         except DownloadError as error:
-            if not error.final and self._run.turn.failures + 1 < DOWNLOAD_ATTEMPTS:
+            if not error.final and attempt.claimed.failures + 1 < DOWNLOAD_ATTEMPTS:
                 raise TelegramUnavailable from None
             OUTCOMES.labels("download_failed").inc()
-            self._outcomes[job.file] = Failure.DOWNLOAD
-
-    async def _wait_for_room(self, size: int) -> None:
-        while not await self._jobs.has_room(size):
-            if not await self._jobs.workers():
+            return Failure.DOWNLOAD
+        match result:
+            case JobState.GIVEN_UP:
+                return Failure.GAVE_UP
+            case JobState.TOO_LARGE:
+                log.error("The jobs Redis's maxmemory is too small for a file. Allow it 300 MB")
+                return Failure.NO_SPACE
+            case JobState.CANCELLED:
+                raise ForgottenError
+            case JobState():
                 raise WorkerUnavailable
-            await asyncio.sleep(0.1)
+        return result
 
-    async def _show_typing(self) -> None:
-        """Only for a fresh, lone request: under a backlog it would double the calls."""
-        run, message = self._run, self._run.update.message
-        if (
-            message
-            and run.asked
-            and run.turn.age < 2
-            and run.turn.waiting == len(run.context.album)
-        ):
-            await asyncio.sleep(_TYPING_AFTER_SECONDS)
-            with suppress(TelegramError):
-                await message.reply_chat_action(ChatAction.TYPING)
+    @asynccontextmanager
+    async def _fetched(self, attempt: Attempt, file: PhotoFile) -> AsyncIterator[bytes]:
+        """The file's bytes. Within a small budget they are kept, to spare a card its download."""
+        if file.unique_id in attempt.downloaded:
+            yield attempt.downloaded[file.unique_id]
+            return
+        async with self._downloads.fetched(file) as photo:
+            if len(photo) <= min(SMALL_BYTES, _KEPT_DOWNLOADS_BYTES - self._kept_bytes):
+                attempt.downloaded[file.unique_id] = photo
+                self._count_kept(len(photo))
+                attempt.cleanup.callback(self._count_kept, -len(photo))
+            yield photo
+
+    def _count_kept(self, size: int) -> None:
+        self._kept_bytes += size
+
+    async def draw_on(self, file: PhotoFile, draw: Callable[[bytes], bytes]) -> bytes | None:
+        attempt, loop = current_attempt.get(), asyncio.get_running_loop()
+        job, fetch = _job(attempt, file), partial(self._fetched, attempt, file)
+        with suppress(BadImageError, DownloadError, DownloadDelayedError):
+            if job.size <= SMALL_BYTES:
+                async with fetch() as photo:
+                    if is_small_jpeg(photo):
+                        return await loop.run_in_executor(self._drawing_thread, draw, photo)
+                del photo
+            # Any other file could take a gigabyte to decode, which only a worker has.
+            preview = await self._jobs.preview(job, fetch, WAIT_SECONDS, attempt.slot.release)
+            attempt.slot.hold()
+            if preview:
+                return await loop.run_in_executor(self._drawing_thread, draw, preview)
+        return None
+
+    async def cancel(self) -> None:
+        claimed = current_attempt.get().claimed
+        await self._jobs.cancel(_jobs_of(claimed.id, claimed.updates()))
+
+    async def forget(self, person: int) -> None:
+        erased = await self._inbox.erase_before(current_attempt.get().claimed, person)
+        jobs = [job for item, updates in erased.items() for job in _jobs_of(item, updates)]
+        await self._jobs.cancel(jobs)
+
+    async def forget_verdicts(self, unique_ids: Iterable[str]) -> None:
+        await self._jobs.forget(unique_ids)
+
+
+def _job(attempt: Attempt, file: PhotoFile) -> Job:
+    return Job(f"{attempt.claimed.id}-{file.unique_id}", file.unique_id, file.size or 0)
+
+
+def _jobs_of(item: str, updates: list[Json]) -> list[Job]:
+    """Every job that these updates can have given rise to."""
+    return [Job(f"{item}-{unique_id}", unique_id) for unique_id in set(files_in(updates))]
+
+
+async def _show_typing(attempt: Attempt) -> None:
+    """Shows that the bot is typing, for a fresh, lone request. A backlog would double the calls."""
+    message, claimed, context = attempt.update.message, attempt.claimed, attempt.context
+    if message and context.asked and claimed.age < 2 and claimed.waiting == len(context.album):
+        await asyncio.sleep(_TYPING_AFTER_SECONDS)
+        with suppress(TelegramError):
+            await message.reply_chat_action(ChatAction.TYPING)

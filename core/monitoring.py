@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Literal
 
@@ -10,7 +10,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 from redis.exceptions import RedisError
 
-from core.ports import listen
+from core.ports import listen, serving
 from core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -28,33 +28,41 @@ OUTCOMES = Counter("dogbot_outcomes", "How pieces of work ended", ["outcome"])
 _QUEUE_DEPTH = Gauge("dogbot_queue_depth", "Unfinished entries", ["queue"])
 _QUEUE_AGE = Gauge("dogbot_queue_age_seconds", "Age of the oldest unfinished entry", ["queue"])
 
-_PROBE_SECONDS = 3
+_PROBE_SECONDS = 4
 
 Backlogs = Callable[[], Awaitable[Mapping[str, tuple[int, float]]]]
 """Asks Redis for each queue's depth and the age of its oldest entry in seconds, by its name."""
+Check = Callable[[], Awaitable[str | None]]
+"""Tries something that the part needs. Returns what is wrong with it, in words, or None."""
 
 
-def _application(backlogs: Backlogs) -> web.Application:
-    async def measure_queues() -> bool:
+async def _run_check(check: Check) -> str | None:
+    try:
+        return await asyncio.wait_for(check(), _PROBE_SECONDS)
+    except (RedisError, TimeoutError):
+        return "Redis does not answer"
+
+
+def _application(backlogs: Backlogs, checks: Sequence[Check]) -> web.Application:
+    async def measure_queues() -> None:
         try:
             queues = await asyncio.wait_for(backlogs(), _PROBE_SECONDS)
         except (RedisError, OSError):
             # No figure is better than a stale one.
             _QUEUE_DEPTH.clear()
             _QUEUE_AGE.clear()
-            return False
+            return
         for name, (depth, age) in queues.items():
             _QUEUE_DEPTH.labels(name).set(depth)
             _QUEUE_AGE.labels(name).set(age)
-        return True
 
     async def health(_: web.Request) -> web.Response:
         return web.Response(text="alive\n")
 
     async def ready(_: web.Request) -> web.Response:
-        if await measure_queues():
-            return web.Response(text="ready\n")
-        return web.Response(status=503, text="Redis does not answer\n")
+        if faults := list(filter(None, await asyncio.gather(*map(_run_check, checks)))):
+            return web.Response(status=503, text="".join(f"{fault}\n" for fault in faults))
+        return web.Response(text="ready\n")
 
     async def metrics(_: web.Request) -> web.Response:
         await measure_queues()
@@ -69,16 +77,11 @@ def _application(backlogs: Backlogs) -> web.Application:
 
 @asynccontextmanager
 async def monitoring(
-    settings: Settings, part: Literal["bot", "worker"], backlogs: Backlogs
+    settings: Settings, part: Literal["bot", "worker"], backlogs: Backlogs, *checks: Check
 ) -> AsyncIterator[int]:
     """Serves the endpoints, and yields their port. Enter it once the part can take work."""
     with listen(settings, settings.monitor_host, f"{part}_monitor_port") as listener:
         port: int = listener.getsockname()[1]
-        runner = web.AppRunner(_application(backlogs), access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener).start()
+        async with serving(_application(backlogs, checks), listener):
             log.info("The %s is ready", part, extra={"monitor_port": port})
             yield port
-        finally:
-            await runner.cleanup()

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 PREFIX = "DOGBOT_"
 _ENCODING = "utf-8-sig"
+_PROXY_VARIABLES = {"http_proxy", "https_proxy", "all_proxy", "no_proxy"}
 _SHORTEST_SECRET = 8  # hiding every "redis" or "dog" would garble the logs, and give it away
 
 
@@ -86,6 +87,7 @@ class Settings(BaseSettings):
 
     redis_url: RedisUrl | None = Field(default=None, repr=False)
     jobs_redis_url: RedisUrl | None = Field(default=None, repr=False)
+    allow_photos_on_disk: bool = False
     namespace: Namespace = "dogbot"
 
     data_dir: Folder = Field(default_factory=lambda: user_data_path("dogbot"))
@@ -105,6 +107,7 @@ class Settings(BaseSettings):
     pacing: bool = True
     photos_per_hour: int = Field(default=200, ge=1)
     photo_timeout: float = Field(default=60, gt=0)
+    max_wait: float = Field(default=3600, gt=0)
     history_days: int = Field(default=30, ge=1)
 
     sandbox_port: Port = 8080
@@ -113,6 +116,16 @@ class Settings(BaseSettings):
     worker_monitor_port: Port = 9181
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
     log_format: Annotated[Literal["auto", "text", "json"], AnyCase] = "auto"
+
+    @property
+    def jobs_url(self) -> str | None:
+        """The server that has the jobs role."""
+        return self.jobs_redis_url or self.redis_url
+
+    @property
+    def bot_id(self) -> str | None:
+        """The number that starts the token. A new token for the same bot keeps it."""
+        return self.token.get_secret_value().partition(":")[0] if self.token else None
 
     def secrets(self) -> set[str]:
         """What must appear in no log or message."""
@@ -130,9 +143,28 @@ class Settings(BaseSettings):
             if name in self.model_fields_set and value is not None
         }
 
+    def child_environment(self) -> dict[str, str]:
+        """This process's environment, with these settings in place of its own."""
+        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(PREFIX)}
+        return inherited | self.as_environment()
+
+
+def _check_env_file(path: Path) -> None:
+    """Refuses what Windows tools make of the file, which would otherwise read as no settings."""
+    if path.is_file():
+        if b"\0" in path.read_bytes():
+            raise SetupError(
+                f"{path} has UTF-16 text in it, which PowerShell's > and >> write. "
+                "Save it as UTF-8, and retype any line that looks spaced out."
+            )
+    elif (misnamed := path.with_name(f"{path.name}.txt")).is_file():
+        raise SetupError(f"Found {misnamed} but no {path}. Rename it: an editor added the .txt.")
+
 
 def load_settings(env_file: str | None = ".env") -> Settings:
     try:
+        if env_file:
+            _check_env_file(Path(env_file))
         return Settings(_env_file=env_file)
     except ValidationError as error:
         first = error.errors()[0]
@@ -142,6 +174,15 @@ def load_settings(env_file: str | None = ".env") -> Settings:
         raise SetupError(f"{env_file} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise SetupError(f"Cannot read {env_file}: {error.strerror}.") from None
+
+
+def export_proxy_settings(env_file: str | None) -> None:
+    """Puts the file's proxy variables in the environment, where every HTTP client looks."""
+    in_file = dotenv_values(env_file, encoding=_ENCODING) if env_file else {}
+    already_set = {name.lower() for name, value in os.environ.items() if value}
+    for name, value in in_file.items():
+        if value and name.lower() in _PROXY_VARIABLES - already_set:
+            os.environ[name.lower()] = value.strip()
 
 
 def warn_of_typos(env_file: str | None) -> None:

@@ -1,5 +1,11 @@
 -- A stream of names, read by one consumer group. A name is there once at most: waiting, held by a
 -- consumer, or parked. Finished entries are deleted, so the stream holds unfinished work alone.
+--
+-- Takes: redis.lua, and from the file that follows `open` and more functions in `held`.
+-- Gives: the calls of Stream in streams.py, and to the file that follows add, finish, park, unpark
+-- and held.
+
+-- luacheck: ignore 211 221 (the file that follows uses and sets some of its locals)
 
 local GROUP = 'dogbot'
 
@@ -113,6 +119,10 @@ end
 
 -- Calls a function of the table `held` on an entry, unless another consumer has reclaimed it.
 local held = {}
+
+function held.requeue(stream, id, name)
+  park(stream, id, name, 0)
+end
 
 function calls.as_holder(stream, consumer, id, name, action, ...)
   if holds(stream, consumer, id) then

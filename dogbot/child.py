@@ -1,5 +1,6 @@
 """A process that cannot outlive this one."""
 
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ _GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL 0")
 
 
 class Child:
-    """It shares a process group with its guard alone, so Ctrl-C reaches it only through us."""
+    """A process in a group with its guard alone, so that Ctrl-C reaches it only through us."""
 
     def __init__(
         self,
@@ -19,7 +20,7 @@ class Child:
         *,
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
-        output: IO[bytes] | None = None,
+        output: IO[bytes] | int | None = None,
         pass_fds: Sequence[int] = (),
     ) -> None:
         self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, env={}, process_group=0)
@@ -27,7 +28,7 @@ class Child:
             command,
             stdin=subprocess.DEVNULL,
             stdout=output,
-            stderr=output,
+            stderr=None if output is None else subprocess.STDOUT,
             env=env,
             cwd=cwd,
             pass_fds=pass_fds,
@@ -43,3 +44,12 @@ class Child:
         self.process.kill()
         self._guard.communicate()
         self.process.wait()
+
+
+def cause_of_death(status: int, last_words: str) -> str:
+    """Why a process ended with this status, for the operator."""
+    if status == -signal.SIGKILL:
+        return "it was killed, probably out of memory"
+    if status < 0:
+        return f"it crashed ({signal.strsignal(-status)})"
+    return last_words or f"exit status {status}"

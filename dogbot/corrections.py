@@ -6,7 +6,7 @@ import csv
 import sys
 from collections import Counter
 
-from bot.storage import Storage
+from bot.storage.history import correction_counts
 from bot.storage.records import Correction
 from core.redis import connect
 from core.settings import Settings
@@ -23,5 +23,5 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
 
 
 async def _counts(settings: Settings) -> Counter[Correction]:
-    async with connect(settings.redis_url, settings.namespace, text=True) as redis:
-        return await Storage(redis, settings).history.correction_counts()
+    async with connect(settings.redis_url, settings.namespace) as redis:
+        return await correction_counts(redis, settings.namespace)

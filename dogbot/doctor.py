@@ -1,28 +1,37 @@
-"""`dogbot doctor`: checks the token, Redis, the model and the device, and says how to fix each."""
+"""`dogbot doctor`: checks Telegram, Redis, the machine and the model, and says how to fix each."""
 
 import argparse
 import asyncio
-import os
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Literal
 
+import psutil
 from redis.asyncio import Redis
-from redis.exceptions import ResponseError
 from telegram import User, WebhookInfo
 from telegram.error import TelegramError
 
+from bot.api.polling import WEBHOOK_IS_SET
 from bot.api.transport import Transport, check_token, make_bot
+from bot.inbox.dispatcher import STILL_WAITING_SECONDS
+from bot.inbox.queue import Inbox
+from bot.storage import inbox_prefix
 from core.errors import SetupError
 from core.jobs import JobQueue
 from core.logs import redact
-from core.redis import connect
+from core.machine import GB, check_writable, core_count, free_bytes, memory_bytes
+from core.redis import configuration, connect, disk_risk
 from core.settings import Settings
 from dogbot.private_redis import data_folder, existing_redis
 from dogbot.redis_program import find_redis
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
 """The bot works despite a warning, but not despite a failure."""
+
+_FULL_DISK_BYTES, _LOW_DISK_BYTES = 0.01 * GB, 0.5 * GB
+_LOW_MEMORY_BYTES = 0.3 * GB
+_JOBS_SERVER_BYTES = 0.3 * GB
+_NEARLY_FULL_SHARE = 0.9
 
 
 def main(args: argparse.Namespace, settings: Settings) -> int:
@@ -31,7 +40,8 @@ def main(args: argparse.Namespace, settings: Settings) -> int:
 
 async def _examine(settings: Settings) -> bool:
     healthy = True
-    for title, check in ("Telegram", telegram), ("Redis", redis), ("Model and device", model):
+    checks = {"Telegram": telegram, "Redis": redis, "Machine": machine, "Model and device": model}
+    for title, check in checks.items():
         print(title)
         try:
             async for finding in check(settings):
@@ -97,6 +107,8 @@ def _botfather(me: User) -> list[Finding]:
 
 def _delivery(settings: Settings, webhook: WebhookInfo) -> Finding:
     waiting = f"{webhook.pending_update_count} updates wait at Telegram"
+    if webhook.url and not settings.webhook_url:
+        return "FAIL", f"Telegram sends updates to {webhook.url}. {WEBHOOK_IS_SET}"
     if webhook.url and webhook.url != settings.webhook_url:
         return "warn", (
             f"Telegram sends updates to {webhook.url}, and starting this bot ends that. "
@@ -116,36 +128,43 @@ def _delivery(settings: Settings, webhook: WebhookInfo) -> Finding:
 async def redis(settings: Settings) -> AsyncIterator[Finding]:
     live = existing_redis(settings)
     if live is None:
-        for finding in _private_servers(settings):
-            yield finding
+        folder = data_folder(settings)
+        check_writable(folder, "DOGBOT_DATA_DIR")
+        program = find_redis(settings.cache_dir) or "Valkey, which it will get from conda-forge"
+        yield "ok", f"`dogbot run` will start {program}, with its data in {folder}."
         return
-    async with connect(live.redis_url, live.namespace) as client:
-        yield "ok", f"{live.redis_url} answers."
-        yield _durability(await _configuration(client))
+    prefix = inbox_prefix(live.namespace, live.bot_id or "")
     async with (
-        connect(live.jobs_redis_url or live.redis_url, live.namespace) as client,
+        connect(live.redis_url, live.namespace) as client,
+        aclosing(Inbox(client, prefix)) as inbox,
+    ):
+        yield "ok", f"{live.redis_url} takes writes."
+        yield _durability(await configuration(client, "append*", "maxmemory-policy"))
+        async for finding in _redis_memory(client, "durable", wanted=0):
+            yield finding
+        _, oldest_update_seconds = await inbox.backlog()
+    async with (
+        connect(live.jobs_url, live.namespace) as client,
         aclosing(JobQueue(client, live.namespace)) as queue,
     ):
-        yield _forgetfulness(await _configuration(client))
-        async for finding in _workers(queue):
+        yield _photo_privacy(await disk_risk(client), live)
+        async for finding in _redis_memory(client, "jobs", wanted=_JOBS_SERVER_BYTES):
+            yield finding
+        async for finding in _workers(queue, oldest_update_seconds):
             yield finding
 
 
-def _private_servers(settings: Settings) -> list[Finding]:
-    folder = data_folder(settings)
-    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        return [("FAIL", f"Cannot write to {folder}. Set DOGBOT_DATA_DIR to a folder of yours.")]
-    program = find_redis(settings.cache_dir) or "Valkey, which it will get from conda-forge"
-    return [("ok", f"`dogbot run` will start {program}, with its data in {folder}.")]
-
-
-async def _configuration(client: Redis) -> dict[str, str]:
-    """Empty where the server keeps it to itself, as hosted ones do."""
-    with suppress(ResponseError):
-        found = await client.config_get("appendonly", "appendfsync", "save", "maxmemory*")
-        return {str(name): str(value) for name, value in found.items()}
-    return {}
+async def _redis_memory(client: Redis, role: str, wanted: float) -> AsyncIterator[Finding]:
+    memory = await client.info("memory")
+    used, limit = memory["used_memory"], memory["maxmemory"]
+    usage = f"The {role} server uses {used / 1e6:.0f} MB of a maxmemory of {limit / 1e6:.0f} MB"
+    if limit and used > _NEARLY_FULL_SHARE * limit:
+        yield "FAIL", f"{usage}. Raise that."
+    elif 0 < limit < wanted:
+        yield (
+            "warn",
+            f"{usage}, so large files may wait or be refused. Allow {wanted / 1e6:.0f} MB.",
+        )
 
 
 def _durability(config: dict[str, str]) -> Finding:
@@ -158,20 +177,28 @@ def _durability(config: dict[str, str]) -> Finding:
     return "ok", "An update is on disk before Telegram hears that it arrived."
 
 
-def _forgetfulness(config: dict[str, str]) -> Finding:
-    if config.get("appendonly") == "no" and config.get("save") == "":
+def _photo_privacy(risk: str | None, settings: Settings) -> Finding:
+    if risk is None:
         return "ok", "Photos wait in memory only."
+    advice = 'Set DOGBOT_JOBS_REDIS_URL to a server with `appendonly no` and `save ""`.'
+    if settings.allow_photos_on_disk:
+        return "warn", f"Photos may reach a disk: their server {risk}. {advice}"
     return "warn", (
-        "Photos may reach a disk. Set DOGBOT_JOBS_REDIS_URL to a second server "
-        'with `appendonly no` and `save ""`.'
+        f"The server for photos {risk}, so `dogbot run` will use a private one, "
+        f"and `dogbot bot` and `dogbot worker` will not start. {advice}"
     )
 
 
-async def _workers(queue: JobQueue) -> AsyncIterator[Finding]:
+async def _workers(queue: JobQueue, oldest_update_seconds: float) -> AsyncIterator[Finding]:
     models = list((await queue.workers()).values())
     names = ", ".join(sorted(set(models)))
     if not models:
-        yield "warn", "No worker is ready. Wait for it to load its model, or start `dogbot worker`."
+        advice = "Wait for it to load its model, read its log, or start `dogbot worker`."
+        if oldest_update_seconds > STILL_WAITING_SECONDS:
+            waited = f"someone has waited for {oldest_update_seconds:.0f} s"
+            yield "FAIL", f"No worker is ready, and {waited}. {advice}"
+        else:
+            yield "warn", f"No worker is ready. {advice}"
     elif len(set(models)) > 1:
         yield "warn", f"Workers run different models ({names}). Give them one DOGBOT_MODEL."
     else:
@@ -182,6 +209,23 @@ async def _workers(queue: JobQueue) -> AsyncIterator[Finding]:
             "warn",
             f"Photos given up: {len(records)}, the last at {records[0].time:%c %Z}. {advice}",
         )
+
+
+async def machine(settings: Settings) -> AsyncIterator[Finding]:
+    total = memory_bytes()
+    free = min(total, psutil.virtual_memory().available)
+    summary = f"{core_count()} cores, and {total / GB:.1f} GB of memory with {free / GB:.1f} free."
+    if free < _LOW_MEMORY_BYTES:
+        yield "warn", f"{summary} A large file can get a worker killed. Add memory."
+    else:
+        yield "ok", summary
+    for folder in settings.data_dir, settings.cache_dir:
+        free = free_bytes(folder)
+        summary = f"The disk that holds {folder} has {free / GB:.2f} GB free."
+        if free >= _LOW_DISK_BYTES:
+            yield "ok", summary
+        else:
+            yield "FAIL" if free < _FULL_DISK_BYTES else "warn", f"{summary} Free some space."
 
 
 async def model(settings: Settings) -> AsyncIterator[Finding]:

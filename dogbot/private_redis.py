@@ -1,11 +1,14 @@
-"""The two Redis servers that dogbot starts for itself where DOGBOT_REDIS_URL is not set."""
+"""The Redis servers that dogbot starts for itself, where the operator names none that will do."""
 
 import fcntl
+import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +18,9 @@ from urllib.parse import quote
 from redis import Redis, RedisError
 
 from core.errors import SetupError
+from core.machine import check_writable, write_error
 from core.settings import Settings
+from dogbot import append_only_file
 from dogbot.child import Child
 from dogbot.redis_program import find_or_install_redis
 
@@ -25,6 +30,8 @@ _OPTIONS = {
     # A crash report would quote the command in hand, photo and all.
     "jobs": {"appendonly": "no", "crash-log-enabled": "no"},
 }
+ROLES = tuple(_OPTIONS)
+_URL_SETTINGS = {"durable": "redis_url", "jobs": "jobs_redis_url"}
 _LONGEST_TEMP_PATH = 70  # a socket's whole path must fit in 104 bytes on macOS, 108 on Linux
 _LOCK_SECONDS = 3  # servers take a moment to follow a `dogbot run` that was killed
 _STOP_SECONDS = 10
@@ -43,9 +50,8 @@ def _url(sockets: Path, role: str) -> str:
     return f"unix://{quote(str(sockets / role))}.sock"
 
 
-def _with_urls(settings: Settings, durable: str, jobs: str) -> Settings:
-    urls = {"redis_url": durable, "jobs_redis_url": settings.jobs_redis_url or jobs}
-    return settings.model_copy(update=urls)
+def _with_urls(settings: Settings, urls: Mapping[str, str]) -> Settings:
+    return settings.model_copy(update={_URL_SETTINGS[role]: url for role, url in urls.items()})
 
 
 class RedisServer:
@@ -63,21 +69,46 @@ class RedisServer:
         }
         self._command = [str(program), *(w for k, v in options.items() for w in (f"--{k}", v))]
         self._log = folder / f"{role}.log"
+        self._folder = folder
         self._lock = lock
         self.start()
 
     def start(self) -> None:
         """Returns once the server has loaded its data and answers."""
-        with self._log.open("wb") as log:
-            # It shares the lock, so that the folder stays taken for as long as it may write there.
-            self.child = Child(self._command, env={}, output=log, pass_fds=[self._lock])
+        if self.role == "durable":
+            check_writable(self._folder, "DOGBOT_DATA_DIR")  # Redis would die at its first write
+            try:
+                append_only_file.repair_after_power_cut(self._folder)
+            except OSError as error:
+                raise write_error(self._folder, "DOGBOT_DATA_DIR", error) from error
+        # It shares the lock, so that the folder stays taken for as long as it may write there.
+        self.child = Child(self._command, env={}, output=subprocess.PIPE, pass_fds=[self._lock])
+        self._last_lines: deque[bytes] = deque(maxlen=2)
+        self._reader = threading.Thread(
+            target=self._keep_log, args=[self.child.process.stdout], daemon=True
+        )
+        self._reader.start()
         while not answers(self.url) and self.child.alive:
             time.sleep(0.02)
         # One that a signal killed is restarted like any dead part. One that gave up cannot be.
         if (self.child.process.poll() or 0) > 0:
             self.kill()
-            last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise SetupError(f"Redis did not start. See {self._log}, which ends: {last_words}")
+            raise SetupError(f"Redis did not start. {self._log} ends: {self.last_words()}")
+
+    def _keep_log(self, output: IO[bytes]) -> None:
+        """Copies the server's log to its file, and keeps the end, which a full disk would lose."""
+        self._log.unlink(missing_ok=True)
+        with output:
+            for line in output:
+                self._last_lines.append(line)
+                with suppress(OSError), self._log.open("ab") as file:
+                    file.write(line)
+
+    def last_words(self) -> str:
+        """The end of the log of a server that has stopped, without its timestamps."""
+        self._reader.join()
+        lines = (line.decode(errors="replace").strip() for line in self._last_lines)
+        return " ".join(re.sub(r"^\d+:\w .*? [#*] ", "", line) for line in lines)
 
     def kill(self) -> None:
         self.child.kill()
@@ -91,18 +122,25 @@ class RedisServer:
 
 @dataclass(frozen=True)
 class PrivateRedis:
-    durable: RedisServer
-    jobs: RedisServer
+    servers: Mapping[str, RedisServer]
+
+    @property
+    def durable(self) -> RedisServer:
+        return self.servers["durable"]
+
+    @property
+    def jobs(self) -> RedisServer:
+        return self.servers["jobs"]
 
     def applied_to(self, settings: Settings) -> Settings:
-        return _with_urls(settings, self.durable.url, self.jobs.url)
+        return _with_urls(settings, {role: server.url for role, server in self.servers.items()})
 
 
 def data_folder(settings: Settings) -> Path:
-    """Each bot has its own, because update and file ids mean nothing to another."""
+    """The folder of one bot's private servers."""
     if settings.token is None:
         return settings.data_dir / "sandbox"
-    return settings.data_dir / f"bot-{settings.token.get_secret_value().partition(':')[0]}"
+    return settings.data_dir / f"bot-{settings.bot_id}"
 
 
 def _lock(folder: Path) -> IO[bytes]:
@@ -110,9 +148,7 @@ def _lock(folder: Path) -> IO[bytes]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (folder / "lock").open("ab")
     except OSError as error:
-        raise SetupError(
-            f"Cannot write to {folder}: {error.strerror}. Set DOGBOT_DATA_DIR to a folder of yours."
-        ) from error
+        raise write_error(folder, "DOGBOT_DATA_DIR", error) from error
     deadline = time.monotonic() + _LOCK_SECONDS
     while time.monotonic() < deadline:
         with suppress(BlockingIOError):
@@ -147,28 +183,38 @@ def _sockets_folder(link: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def private_redis(folder: Path, cache_dir: Path, *, fresh: bool = False) -> Iterator[PrivateRedis]:
-    """Runs both servers, with the durable one's data in `folder`, which `fresh` discards first."""
+def private_redis(
+    folder: Path, cache_dir: Path, roles: Collection[str] = ROLES, *, fresh: bool = False
+) -> Iterator[PrivateRedis]:
+    """Runs a server for each role, with any data in `folder`, which `fresh` discards first."""
     with ExitStack() as stack:
         lock = stack.enter_context(_lock(folder))
         if fresh:
-            shutil.rmtree(folder / "appendonlydir", ignore_errors=True)
+            shutil.rmtree(folder / append_only_file.FOLDER, ignore_errors=True)
         program = find_or_install_redis(cache_dir)
         sockets = stack.enter_context(_sockets_folder(folder / "sockets"))
         servers = {}
-        for role in _OPTIONS:
+        for role in roles:
             servers[role] = RedisServer(role, program, folder, sockets, lock.fileno())
             stack.callback(servers[role].stop)
-        yield PrivateRedis(**servers)
+        yield PrivateRedis(servers)
 
 
 def existing_redis(settings: Settings) -> Settings | None:
     """`settings` with the operator's own Redis, or that of a running `dogbot run`, if any."""
-    if settings.redis_url is not None:
-        return settings
     sockets = (data_folder(settings) / "sockets").resolve()
-    durable, jobs = _url(sockets, "durable"), _url(sockets, "jobs")
-    return _with_urls(settings, durable, jobs) if answers(durable) else None
+    # The link is there only while `dogbot run` is, or after it was killed.
+    running = sockets.is_dir() and _is_locked(data_folder(settings))
+    roles = [role for role in ROLES if running and (sockets / f"{role}.sock").exists()]
+    live = _with_urls(settings, {role: _url(sockets, role) for role in roles})
+    return live if live.redis_url else None
+
+
+def _is_locked(folder: Path) -> bool:
+    with (folder / "lock").open("rb") as lock, suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        return False
+    return True
 
 
 @contextmanager

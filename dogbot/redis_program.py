@@ -9,7 +9,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from core.errors import SetupError
+from core.errors import TransientError
+from core.machine import check_writable
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ async def _install(prefix: Path, downloads: Path) -> None:
 def find_or_install_redis(cache_dir: Path) -> Path:
     if program := find_redis(cache_dir):
         return program
+    check_writable(cache_dir, "DOGBOT_CACHE_DIR")
     log.info("No Redis 7 or newer is installed. Getting Valkey from conda-forge, once")
     try:
         cache_dir.mkdir(parents=True, exist_ok=True)
@@ -61,7 +63,7 @@ def find_or_install_redis(cache_dir: Path) -> Path:
                 shutil.rmtree(cache_dir / "valkey", ignore_errors=True)
                 prefix.rename(cache_dir / "valkey")
     except Exception as error:  # rattler's errors share no base class
-        raise SetupError(
+        raise TransientError(
             f"Could not install Valkey from conda-forge into {cache_dir} ({type(error).__name__}). "
             "Check the network, install Redis 7 or newer yourself, or set DOGBOT_REDIS_URL."
         ) from error

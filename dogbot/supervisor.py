@@ -5,21 +5,21 @@ import logging
 import os
 import signal
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 
 from core.errors import SetupError, TransientError
-from core.settings import PREFIX, Settings
+from core.settings import Settings
 from core.tasks import race
-from dogbot.child import Child
+from dogbot.child import Child, cause_of_death
 from dogbot.private_redis import RedisServer
 
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 25
-_SECONDS_BETWEEN_STARTS = 2
+_LONGEST_PAUSE_SECONDS = 30
+_STEADY_SECONDS = 30
 
 
 class Part:
@@ -27,20 +27,20 @@ class Part:
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
-        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(PREFIX)}
-        self._env = inherited | settings.as_environment()
+        self._env = settings.child_environment()
         self._child: Child | None = None
 
-    async def live(self) -> tuple[int, str]:
-        """Runs it until it ends. Returns its exit status and its set-up error, if it had one."""
-        with tempfile.TemporaryFile() as report:
-            fd = report.fileno()
+    async def run(self) -> tuple[int, str]:
+        """Runs it until it ends. Returns its exit status, and the error that it reported."""
+        reading, writing = os.pipe()  # not a file, which a full disk would lose
+        with os.fdopen(reading, "rb") as report:
             # -P, or a folder named `core` or `bot` in the current one would be imported as ours.
-            command = [sys.executable, "-P", "-m", "dogbot", f"--report-fd={fd}", self.name]
-            self._child = Child(command, env=self._env, pass_fds=[fd])
-            status = await _end_of(self._child)
-            report.seek(0)
-            return status, report.read().decode()
+            command = [sys.executable, "-P", "-m", "dogbot", f"--report-fd={writing}", self.name]
+            try:
+                self._child = Child(command, env=self._env, pass_fds=[writing])
+            finally:
+                os.close(writing)
+            return await _end_of(self._child), report.read().decode(errors="replace")
 
     async def drain(self) -> None:
         if self._child is not None:
@@ -51,6 +51,24 @@ class Part:
     def kill(self) -> None:
         if self._child is not None:
             self._child.kill()
+
+
+class _Backoff:
+    """The pauses before one part's restarts: none at first, then longer while it keeps dying."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._pause = 0
+        self._started = time.monotonic()
+
+    async def wait(self, cause: str) -> None:
+        if time.monotonic() - self._started > _STEADY_SECONDS:
+            self._pause = 0
+        when = f" in {self._pause} s" if self._pause else ""
+        log.warning("Restarting the %s%s. It stopped: %s", self._name, when, cause)
+        await asyncio.sleep(self._pause)
+        self._pause = min(2 * self._pause or 1, _LONGEST_PAUSE_SECONDS)
+        self._started = time.monotonic()
 
 
 class Supervisor:
@@ -84,25 +102,32 @@ class Supervisor:
             await part.drain()
 
     async def _keep_part(self, part: Part) -> None:
-        first_start = True
+        first_start, backoff = True, _Backoff(part.name)
         while True:
-            started = time.monotonic()
-            status, error = await part.live()
+            status, error = await part.run()
             if status == os.EX_CONFIG:
                 raise SetupError(error)
-            # What never answered has a wrong address. Later, it is an outage to sit out.
+            # What never worked may have a wrong address. Later, it is an outage to sit out.
             undisturbed = first_start and all(server.alive for server in self._first_servers)
             if status == os.EX_TEMPFAIL and undisturbed:
                 raise TransientError(error)
-            _report_end(part.name, status, error)
+            if status == 1 and not error and part.name == "worker":  # its watchdog can say no more
+                error = "a batch took longer than DOGBOT_PHOTO_TIMEOUT; its stacks are above"
             first_start = False
-            await asyncio.sleep(started + _SECONDS_BETWEEN_STARTS - time.monotonic())
+            await backoff.wait(cause_of_death(status, error))
 
 
 async def _keep_server(server: RedisServer) -> None:
+    backoff = _Backoff(f"{server.role} Redis")
     while True:
-        _report_end(f"{server.role} Redis", await _end_of(server.child))
-        await asyncio.to_thread(server.start)
+        cause = cause_of_death(await _end_of(server.child), server.last_words())
+        while cause:
+            await backoff.wait(cause)
+            try:
+                await asyncio.to_thread(server.start)
+                cause = ""
+            except TransientError as error:
+                cause = str(error)
 
 
 async def _end_of(child: Child) -> int:
@@ -110,8 +135,3 @@ async def _end_of(child: Child) -> int:
         await asyncio.sleep(0.1)
     child.kill()
     return child.process.returncode
-
-
-def _report_end(name: str, status: int, error: str = "") -> None:
-    cause = f"signal {-status}" if status < 0 else f"exit status {status}"
-    log.warning("Restarting the %s, which stopped: %s", name, error or cause)

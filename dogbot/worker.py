@@ -3,12 +3,12 @@
 import argparse
 import asyncio
 
-from core.redis import connect
+from core.redis import connect_for_jobs
 from core.settings import Settings
 
 
 async def _check_redis(settings: Settings) -> None:
-    async with connect(settings.jobs_redis_url or settings.redis_url, settings.namespace):
+    async with connect_for_jobs(settings):
         pass
 
 

@@ -2,33 +2,30 @@
 
 import asyncio
 import faulthandler
-import io
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import aclosing
+from typing import TypeVar
 
 from PIL import Image
 
-from core.jobs import JobConsumer, JobQueue, JobResult, photo_of
+from core.errors import BadImageError
+from core.images import make_preview, to_jpeg
+from core.jobs import ClaimedJob, JobConsumer, JobQueue, JobResult
 from core.monitoring import BATCH_SIZE, OUTCOMES, STAGE_SECONDS, monitoring
-from core.redis import connect
+from core.redis import connect_for_jobs
 from core.settings import Settings
-from core.streams import Entry
 from core.tasks import after, race, stop_signal
 from core.verdict import Verdict
 from inference.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _DRAIN_SECONDS = 8
 _STANDARD_ERROR = 2
-
-
-def _blank_photo() -> bytes:
-    file = io.BytesIO()
-    Image.new("RGB", (224, 224)).save(file, "JPEG")
-    return file.getvalue()
 
 
 class _Worker:
@@ -42,10 +39,10 @@ class _Worker:
 
     async def work(self, stop: asyncio.Event) -> None:
         size = self._recognizer.batch_size
-        ahead: list[Entry] = []
+        ahead: list[ClaimedJob] = []
         while ahead or not stop.is_set():
-            batch = ahead or await self._jobs.take(size)
-            ahead = []
+            batch, ahead = ahead, []
+            batch = batch or await self._jobs.take(size)
             if not batch:
                 continue
             answering = asyncio.create_task(self._answer(batch))
@@ -57,51 +54,68 @@ class _Worker:
             finally:
                 answering.cancel()
 
-    async def _answer(self, batch: list[Entry]) -> None:
-        if batch[0].reclaimed:
-            await self._retry(batch[0])
-        elif not await self._attempt(batch):
-            for entry in batch:
-                await self._retry(entry)
+    async def _answer(self, batch: list[ClaimedJob]) -> None:
+        if batch[0].entry.reclaimed or not await self._attempt(batch):
+            for job in batch:
+                await self._retry(job)
 
-    async def _retry(self, entry: Entry) -> None:
+    async def _retry(self, job: ClaimedJob) -> None:
         """Tries a photo alone, so that a failure is surely its own."""
-        while await self._jobs.may_retry(entry):
-            if await self._attempt([entry]):
+        while await self._jobs.may_retry(job):
+            if await self._attempt([job]):
                 return
-        OUTCOMES.labels("given_up").inc()
 
-    async def _attempt(self, batch: list[Entry]) -> bool:
-        BATCH_SIZE.observe(len(batch))
+    async def _attempt(self, batch: list[ClaimedJob]) -> bool:
         try:
-            results = await self._identify([photo_of(entry) for entry in batch])
+            answers = await self._in_thread(lambda: self._compute(batch))
         except Exception:
             log.exception("Recognition failed", extra={"photos": len(batch)})
             # If this fails too, the photos are not to blame: the worker ends, to be restarted.
-            await self._identify([_blank_photo()])
+            blank = to_jpeg(Image.new("RGB", (224, 224)))
+            await self._in_thread(lambda: self._recognizer.identify([blank]))
             return False
-        await asyncio.gather(*map(self._jobs.answer, batch, results))
-        for result in results:
-            OUTCOMES.labels(result.kind if isinstance(result, Verdict) else "bad_image").inc()
+        await asyncio.gather(*(self._jobs.answer(job, answer) for job, answer in answers))
         return True
 
-    async def _identify(self, photos: Sequence[bytes]) -> list[JobResult]:
-        return await asyncio.wrap_future(self._thread.submit(self._identify_or_exit, photos))
+    def _compute(self, batch: list[ClaimedJob]) -> list[tuple[ClaimedJob, JobResult | bytes]]:
+        previews = [(job, _preview(job.photo)) for job in batch if job.wants_preview]
+        others = [job for job in batch if not job.wants_preview]
+        results = self._identify([job.photo for job in others]) if others else []
+        return [*previews, *zip(others, results, strict=True)]
 
-    def _identify_or_exit(self, photos: Sequence[bytes]) -> list[JobResult]:
-        # A thread that hangs cannot be stopped, and may hold the GIL. This watchdog needs no GIL.
-        faulthandler.dump_traceback_later(self._timeout, exit=True, file=_STANDARD_ERROR)
-        try:
-            with STAGE_SECONDS.labels("inference").time():
-                return self._recognizer.identify(photos)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+    def _identify(self, photos: Sequence[bytes]) -> list[JobResult]:
+        BATCH_SIZE.observe(len(photos))
+        with STAGE_SECONDS.labels("inference").time():
+            results = self._recognizer.identify(photos)
+        for result in results:
+            OUTCOMES.labels(result.kind if isinstance(result, Verdict) else "bad_image").inc()
+        return results
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        """Runs `work`, and ends the process if that takes longer than the timeout."""
+
+        def watched() -> T:
+            # A thread that hangs cannot be stopped, and may hold the GIL. This needs no GIL.
+            faulthandler.dump_traceback_later(self._timeout, exit=True, file=_STANDARD_ERROR)
+            try:
+                return work()
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+
+        return await asyncio.wrap_future(self._thread.submit(watched))
+
+
+def _preview(photo: bytes) -> JobResult | bytes:
+    try:
+        return make_preview(photo)
+    except BadImageError as error:
+        return error.fault
 
 
 async def serve(settings: Settings, recognizer: Recognizer) -> None:
     """Answers photos until SIGTERM, then finishes those that it has taken."""
     async with (
-        connect(settings.jobs_redis_url or settings.redis_url, settings.namespace) as redis,
+        connect_for_jobs(settings) as redis,
         aclosing(JobQueue(redis, settings.namespace)) as queue,
     ):
 
@@ -110,7 +124,7 @@ async def serve(settings: Settings, recognizer: Recognizer) -> None:
 
         jobs = JobConsumer(queue, recognizer.model_id)
         with stop_signal() as stop, ThreadPoolExecutor(1, "recognizer") as thread:
-            async with monitoring(settings, "worker", backlogs):
+            async with monitoring(settings, "worker", backlogs, queue.fault):
                 await race(
                     _Worker(jobs, recognizer, thread, settings.photo_timeout).work(stop),
                     jobs.announce(),

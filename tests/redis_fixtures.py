@@ -16,6 +16,8 @@ def _no_settings_of_the_developer():
     with pytest.MonkeyPatch.context() as patch:
         for name in [n for n in os.environ if n.upper().startswith(PREFIX) and n not in kept]:
             patch.delenv(name)
+        for name in "INVOCATION_ID", "JOURNAL_STREAM":  # a CI runner may be a systemd service
+            patch.delenv(name, raising=False)
         patch.setitem(Settings.model_config, "env_file", None)
         yield
 

@@ -6,6 +6,7 @@ import sys
 import time
 
 from benchmarks.drills.catalogue import DRILLS, perform
+from benchmarks.drills.report import CannotRunError
 
 
 def main() -> int:
@@ -18,7 +19,12 @@ def main() -> int:
     failed = False
     for name in args.names or DRILLS:
         started = time.monotonic()
-        report = asyncio.run(perform(name, quick=args.quick))
+        try:
+            report = asyncio.run(perform(name, quick=args.quick))
+        except CannotRunError as reason:
+            print(f"{name}: NOT RUN: {reason}")
+            failed = True
+            continue
         verdict = "FAILED" if report.broken else "passed"
         lines = [
             f"{name}: {verdict} in {time.monotonic() - started:.0f} s",

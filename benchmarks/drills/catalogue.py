@@ -1,7 +1,8 @@
 """Every drill, by its name."""
 
-from benchmarks.deployment import Report, deployed
-from benchmarks.drills import faults, kills, load, replicas
+from benchmarks.deployment import deployed
+from benchmarks.drills import faults, kills, load, replicas, servers, starts
+from benchmarks.drills.report import Report
 
 DRILLS = {
     drill.__name__.replace("_", "-"): drill
@@ -11,10 +12,23 @@ DRILLS = {
         faults.killing_photo,
         faults.hanging_photo,
         faults.no_worker,
+        faults.slow_worker,
+        servers.full_disk,
+        servers.full_redis,
+        servers.small_jobs_server,
+        servers.power_cut,
+        servers.failover,
+        servers.evicted_photos,
+        starts.damaged_cache,
+        starts.failed_download,
+        starts.revoked_token,
         load.flood,
+        load.command_flood,
         load.backlog,
         load.soak,
         load.large_files,
+        load.costly_files,
+        load.history_size,
         replicas.webhook_replicas,
         replicas.polling_replicas,
     )

@@ -5,27 +5,14 @@ import re
 from contextlib import aclosing
 from dataclasses import replace
 
-from benchmarks.deployment import (
-    GAVE_UP,
-    STILL_WAITING,
-    Deployment,
-    Report,
-    apologies,
-    repeats,
-    replies,
-)
+from benchmarks.deployment import STILL_WAITING, Deployment, replies
+from benchmarks.drills.report import GAVE_UP, Report, apologies, refused_for_speed, repeats
 from benchmarks.instant_worker import HANG, KILL
 from bot.inbox.dispatcher import STILL_WAITING_SECONDS
 from core.jobs import MAX_ATTEMPTS, JobQueue
 from sandbox import Fault, media
 
 _PAST_THE_TIMEOUT = 20
-
-
-def refused_for_speed(deployment: Deployment) -> int:
-    return sum(
-        bool(call.error and call.error.status == 429) for call in deployment.telegram.calls()
-    )
 
 
 async def weather(deployment: Deployment, report: Report) -> None:
@@ -68,7 +55,7 @@ async def weather(deployment: Deployment, report: Report) -> None:
     report.figures["Sends that arrived but were not confirmed"] = in_doubt
     report.expect("Repeated replies", repeats(sent), repeats(sent) <= in_doubt)
     asked_for = 1 + sum(fault.strikes for fault in floods)
-    report.at_most("Sends over Telegram's limits", refused_for_speed(deployment) - asked_for, 0)
+    report.count("Sends over Telegram's limits", refused_for_speed(deployment) - asked_for, 0)
     refused, retried, *_ = (
         call.at
         for call in deployment.telegram.calls("sendMessage")
@@ -115,6 +102,7 @@ async def no_worker(deployment: Deployment, report: Report) -> None:
     sent = deployment.crowd(3 * people, people)
     firsts = sent[:people]
     waits = [(await message.answer(120)).at - message.at for message in firsts]
+    report.says("/ready", await bot.readiness(), "503 No worker is alive")
     if not report.quick:
         await asyncio.sleep(2 * STILL_WAITING_SECONDS)
         bot.kill()
@@ -127,3 +115,17 @@ async def no_worker(deployment: Deployment, report: Report) -> None:
     soonest = round(min(waits), 1)
     report.expect("Seconds until told, soonest", soonest, soonest >= STILL_WAITING_SECONDS)
     report.at_most("Seconds until told, latest", max(waits), STILL_WAITING_SECONDS + 3)
+
+
+async def slow_worker(deployment: Deployment, report: Report) -> None:
+    """More chats than the bot has slots wait for a worker that takes 0.2 s a photo."""
+    deployment.start_redis()
+    await asyncio.gather(deployment.bot(), deployment.worker(0.2))
+    people = 80 if report.quick else 500
+    sent = deployment.crowd(people, people)
+    await deployment.telegram.all_confirmed(600)
+    asked = deployment.telegram.user().send("/help")
+    report.at_most("Seconds until /help is answered", (await asked.answer(600)).at - asked.at, 5)
+    report.count("Lost", await deployment.unanswered(sent), 0)
+    report.count("Apologies", apologies(sent), 0)
+    report.figures["Downloads"] = deployment.telegram.counts["download"]

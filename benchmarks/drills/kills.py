@@ -8,8 +8,9 @@ from functools import partial
 
 import psutil
 
-from benchmarks.deployment import Deployment, Part, Report, apologies, repeats, replies, until
-from bot.delivery import SENDS_AT_ONCE
+from benchmarks.deployment import Deployment, Part, replies, until
+from benchmarks.drills.report import Report, apologies, repeats
+from bot.inbox.replay import SENDS_AT_ONCE
 from dogbot.private_redis import RedisServer, answers, existing_redis
 from sandbox import Message
 

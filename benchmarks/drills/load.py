@@ -1,9 +1,13 @@
 """Floods, backlogs, long runs and large files."""
 
 import asyncio
+import io
+import random
 from collections.abc import Callable, Sequence
 
+import pillow_heif
 import psutil
+from PIL import Image
 from redis.asyncio import Redis
 
 from benchmarks.deployment import (
@@ -11,15 +15,18 @@ from benchmarks.deployment import (
     MB,
     Deployment,
     Part,
-    Report,
     is_slow_down,
-    repeats,
     replies,
 )
+from benchmarks.drills.report import Report, refused_for_speed, repeats
+from bot.limits.quota import GROUP_RATE
 from core.images import MAX_BYTES
 from sandbox import Message, media
 
 BOT_MEGABYTES = 150
+# What files may add to a worker that has answered an ordinary photo.
+WORKER_EXTRA_MEGABYTES = 850
+HISTORY_BYTES = 800
 _MODEL_SECONDS = 0.04
 
 
@@ -76,6 +83,25 @@ async def flood(deployment: Deployment, report: Report) -> None:
     albums = [guest.send_album([deployment.photo() for _ in range(10)])[0] for _ in range(3)]
     report.count("Three albums of ten: lost", await deployment.unanswered(albums), 0)
     report.count("Three albums of ten: told to slow down", _slow_downs(albums), 0)
+
+
+async def command_flood(deployment: Deployment, report: Report) -> None:
+    """One member sends /help 60 times, and then another asks about a photo."""
+    deployment.start_redis()
+    telegram = deployment.telegram
+    telegram.switches.privacy_mode, telegram.switches.send_limits = False, True
+    await asyncio.gather(deployment.bot(), deployment.worker())
+    flooder, other = telegram.user(), telegram.user()
+    group = telegram.group(other)
+    helps = [flooder.send("/help", chat=group) for _ in range(60)]
+    photo = other.send(deployment.photo(), "/breed", chat=group)
+    report.at_most(
+        "Seconds until the photo is answered", (await photo.answer(600)).at - photo.at, 12
+    )
+    said = [answer.text for message in helps for answer in message.answers]
+    report.count("Told that it is too much", sum("a lot at once" in text for text in said), 1)
+    report.count("Answers to /help", len(said) - 1, GROUP_RATE.burst)
+    report.count("Sends over Telegram's limits", refused_for_speed(deployment), 0)
 
 
 async def _used(redis: Redis) -> float:
@@ -171,3 +197,77 @@ async def large_files(deployment: Deployment, report: Report) -> None:
     report.count("Lost", await waiting, 0)
     report.at_most("MB, bot, peak", max(peak[0] for peak in peaks), BOT_MEGABYTES)
     report.at_most("MB, jobs Redis, peak", max(peak[1] for peak in peaks), 300)
+
+
+def _costly_files(quick: bool) -> dict[str, bytes]:
+    """Files within our limits that take the most memory to decode, by name."""
+
+    def saved(picture: Image.Image, encoding: str, **options: object) -> bytes:
+        picture.save(file := io.BytesIO(), encoding, **options)
+        return file.getvalue()
+
+    side = 2000 if quick else 8000
+    noise = Image.frombytes(
+        "RGB", (side // 3,) * 2, random.Random(0).randbytes((side // 3) ** 2 * 3)
+    )
+    flat = Image.new("RGBA", (side, side), (200, 150, 90, 254))
+    heic = io.BytesIO()
+    pillow_heif.from_pillow(flat.convert("RGB").crop((0, 0, side, side * 3 // 4))).save(
+        heic, enc_params={"preset": "ultrafast"}
+    )
+    return {
+        "PNG of 19 MB": saved(noise.crop((0, 0, noise.width, noise.height * 9 // 10)), "PNG"),
+        "transparent PNG of 64 megapixels": saved(flat, "PNG"),
+        "HEIC of 48 megapixels": heic.getvalue(),
+        "WebP of 64 megapixels": saved(flat, "WEBP", method=0),
+    }
+
+
+async def costly_files(deployment: Deployment, report: Report) -> None:
+    """Ten people at once send each costly file, to a real worker and then for a card."""
+    deployment.start_redis()
+    files, people = await asyncio.to_thread(_costly_files, report.quick), 1 if report.quick else 10
+    bot = await deployment.bot()
+
+    def send_all(file: bytes, caption: str) -> list[Message]:
+        document = media.document(file, "dog", "application/octet-stream")
+        return [deployment.telegram.user().send(document.anew(), caption) for _ in range(people)]
+
+    worker = await deployment.start("dogbot worker", model="densenet")
+    await deployment.unanswered(deployment.crowd(1, 1))
+    at_rest = worker.peak_megabytes
+    report.figures["MB, worker, at rest"] = round(at_rest)
+    for name, file in files.items():
+        report.count(f"{name}: lost", await deployment.unanswered(send_all(file, "")), 0)
+        extra = worker.peak_megabytes - at_rest
+        report.at_most(f"{name}: MB more in the worker so far", extra, WORKER_EXTRA_MEGABYTES)
+    worker.process.terminate()
+    await worker.ended()
+
+    await deployment.worker()  # it sees a dog in every file, so each gets a card
+    for name, file in files.items():
+        sent = send_all(file, "/top5")
+        await deployment.unanswered(sent)
+        cards = sum(bool(reply.photo) for message in sent for reply in replies(message))
+        report.expect(f"{name}: cards", cards, report.quick or cards > 0)
+    report.at_most("MB, bot, peak", bot.peak_megabytes, BOT_MEGABYTES)
+
+
+async def history_size(deployment: Deployment, report: Report) -> None:
+    """What each answered photo leaves in durable Redis, for people who send one and who send 20."""
+    deployment.start_redis()
+    bot, _ = await asyncio.gather(deployment.bot(pacing=False), deployment.worker())
+    photos = 40 if report.quick else 2000
+    await deployment.unanswered(deployment.crowd(photos // 4, photos // 4))
+    for each, limit in (20, HISTORY_BYTES), (1, 2 * HISTORY_BYTES):
+        await deployment.idle(bot)
+        before = await _stored_bytes(deployment.durable)
+        await deployment.unanswered(deployment.crowd(photos, people=photos // each))
+        await deployment.idle(bot)
+        size = (await _stored_bytes(deployment.durable) - before) / photos
+        report.at_most(f"Bytes for each photo, at {each} a person", size, limit)
+
+
+async def _stored_bytes(redis: Redis) -> int:
+    memory = await redis.info("memory")
+    return int(memory["used_memory"] - memory["mem_clients_normal"] - memory["mem_aof_buffer"])

@@ -1,21 +1,15 @@
 """Two bots and two workers share the load, and then one of each is killed."""
 
 import asyncio
-import socket
 
-from benchmarks.deployment import Deployment, Part, Report, repeats, replies
-from benchmarks.drills.faults import refused_for_speed
-from bot.delivery import SENDS_AT_ONCE
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+from benchmarks.deployment import Deployment, Part, free_port, replies
+from benchmarks.drills.report import Report, refused_for_speed, repeats
+from bot.inbox.replay import SENDS_AT_ONCE
 
 
 async def webhook_replicas(deployment: Deployment, report: Report) -> None:
     deployment.start_redis()
-    ports = _free_port(), _free_port()
+    ports = free_port(), free_port()
     urls = [f"http://127.0.0.1:{port}/telegram" for port in ports]
     bots = await asyncio.gather(
         *(deployment.bot(webhook_url=urls[0], webhook_port=p) for p in ports)
@@ -54,7 +48,7 @@ async def _share_the_load(deployment: Deployment, report: Report, bots: list[Par
     report.count("Albums with one reply", sum(whole), people)
     targets = [[m.reply_to.id for m in user.chat.bot_messages if m.reply_to] for user in users]
     report.count("Chats answered in order", sum(ids == sorted(ids) for ids in targets), people)
-    report.at_most("Sends over Telegram's limits", refused_for_speed(deployment), 0)
+    report.count("Sends over Telegram's limits", refused_for_speed(deployment), 0)
     handled = [int(await bot.metric('dogbot_outcomes_total{outcome="handled"}')) for bot in bots]
     report.expect("Updates handled by each bot", handled, all(handled))
     seen = [int(await worker.metric("dogbot_batch_size_sum")) for worker in workers]

@@ -1,32 +1,37 @@
 """Files from Telegram, with a bound on the bytes that are in this process at once."""
 
 import asyncio
-import io
 import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 
 from telegram import Bot
 from telegram.error import BadRequest, RetryAfter, TelegramError
 
-from bot.api.transport import TooBigError
+from bot.api.transport import TooBigError, Transport, seconds_to_wait
 from bot.context import PhotoFile
-from bot.delivery import seconds_to_wait
-from bot.inbox.replay import RetryLater
 from core.errors import BadImageError, ImageFault
 from core.images import MAX_BYTES
 from core.monitoring import STAGE_SECONDS
 
 log = logging.getLogger(__name__)
 
-SMALL = 2**20
-_PATIENCE_SECONDS = 2
+SMALL_BYTES = 2**20
+_BUDGET_WAIT_SECONDS = 2
 
 
 class DownloadError(Exception):
     def __init__(self, *, final: bool) -> None:
         self.final = final
         """Whether trying again cannot help."""
+
+
+class DownloadDelayedError(Exception):
+    """The file can be fetched only after `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
 class _Budget:
@@ -37,12 +42,12 @@ class _Budget:
     @asynccontextmanager
     async def holding(self, size: int) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_BUDGET_WAIT_SECONDS):
                 while size > self._free:
                     self._freed.clear()
                     await self._freed.wait()
         except TimeoutError:
-            raise RetryLater(1) from None
+            raise DownloadDelayedError(1) from None
         self._free -= size
         try:
             yield
@@ -51,23 +56,12 @@ class _Budget:
             self._freed.set()
 
 
-class _Keeper(io.BytesIO):
-    """Keeps the very bytes that the library writes, all in one call, and so makes no copy."""
-
-    data = b""
-
-    def write(self, data: object, /) -> int:
-        assert isinstance(data, bytes)
-        self.data += data
-        return len(data)
-
-
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
     except RetryAfter as error:
-        raise RetryLater(seconds_to_wait(error)) from None
+        raise DownloadDelayedError(seconds_to_wait(error)) from None
     except TelegramError as error:
         reason = error.message.lower()
         if "file is too big" in reason and isinstance(error, BadRequest | TooBigError):
@@ -78,10 +72,11 @@ def _explained() -> Iterator[None]:
 
 
 class Downloads:
-    def __init__(self, bot: Bot) -> None:
+    def __init__(self, bot: Bot, transport: Transport) -> None:
         self._bot = bot
+        self._transport = transport
         # Two budgets, so that a slow large file holds up no ordinary photo.
-        self._small = _Budget(16 * SMALL)
+        self._small = _Budget(16 * SMALL_BYTES)
         self._large = _Budget(MAX_BYTES)
 
     @asynccontextmanager
@@ -94,11 +89,16 @@ class Downloads:
         _check_size(size)
         if not remote.file_path:
             raise DownloadError(final=False)
-        async with (self._small if size <= SMALL else self._large).holding(size):
-            content = _Keeper()
+        async with (self._small if size <= SMALL_BYTES else self._large).holding(size):
             with _explained(), STAGE_SECONDS.labels("download").time():
-                await remote.download_to_memory(content)
-            yield content.data
+                content = await self._read(remote.file_path)
+            yield content
+
+    async def _read(self, location: str) -> bytes:
+        """As the library's own download, but with no copy of the bytes."""
+        if location.startswith(self._bot.base_file_url):
+            return await self._transport.retrieve(location)
+        return await asyncio.to_thread(Path(location).read_bytes)  # a Bot API server with --local
 
 
 def _check_size(size: int | None) -> None:

@@ -1,87 +1,60 @@
-"""Updates from Telegram into Redis. Telegram hears that one arrived only once it is stored."""
+"""Intake by polling. Telegram hears that an update arrived only once it is in Redis."""
 
 import asyncio
 import json
 import logging
-from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import timedelta
 from http import HTTPStatus
 from urllib.parse import urlencode
 
-from telegram import Bot, Update
-from telegram.error import InvalidToken, NetworkError, RetryAfter, TelegramError
+from redis.asyncio.lock import Lock
+from redis.exceptions import LockError
+from telegram import Bot
+from telegram.error import NetworkError, RetryAfter, TelegramError
 
-from bot.api.transport import WRONG_TOKEN, Transport
-from bot.delivery import seconds_to_wait
-from bot.inbox.queue import Inbox, IncomingUpdate, Json
-from bot.limits import Limits
+from bot.api.transport import WRONG_TOKEN, Transport, seconds_to_wait
+from bot.inbox.intake import UPDATE_TYPES, Intake
+from bot.inbox.queue import Json
 from core.errors import SetupError
 from core.tasks import best_effort, race
 
 log = logging.getLogger(__name__)
 
-KINDS = (
-    Update.MESSAGE,
-    Update.CALLBACK_QUERY,
-    Update.INLINE_QUERY,
-    Update.MY_CHAT_MEMBER,
-    Update.GUEST_MESSAGE,
+WEBHOOK_IS_SET = (
+    "This bot has a webhook, so it may be live elsewhere. Set DOGBOT_WEBHOOK_URL to serve that "
+    "webhook, or run `dogbot delete-webhook` to poll from here instead."
 )
+LOCK_SECONDS = 5
 
 _POLL_SECONDS = 10
-_LEAD_SECONDS = 5
-_LONGEST_PAUSE = 8
-
-
-class Intake:
-    def __init__(self, inbox: Inbox, wants: Callable[[Json], bool]) -> None:
-        self._inbox = inbox
-        self._wants = wants
-
-    async def accept(self, updates: Iterable[Json]) -> None:
-        await self._inbox.accept(filter(None, map(self._sort, updates)))
-
-    def _sort(self, update: Json) -> IncomingUpdate | None:
-        try:
-            wanted = any(kind in update for kind in KINDS) and self._wants(update)
-            return IncomingUpdate.of(update) if wanted else None
-        except Exception:  # one update that we cannot read must not block those behind it
-            log.exception("Passed over an update", extra={"update": update.get("update_id")})
-            return None
+_LONGEST_PAUSE_SECONDS = 8
 
 
 class Poller:
-    """Telegram allows one poller for a token, so of several replicas one polls and all handle."""
+    """Telegram allows one poller for a token, so of several replicas the one with `lock` polls."""
 
-    def __init__(self, bot: Bot, transport: Transport, limits: Limits, intake: Intake) -> None:
+    def __init__(self, bot: Bot, transport: Transport, lock: Lock, intake: Intake) -> None:
         self._bot = bot
         self._transport = transport
-        self._limits = limits
+        self._lock = lock
         self._intake = intake
 
     async def serve(self) -> None:
         try:
-            while True:
-                await self._until_leading(True)
-                await race(self._poll(), self._until_leading(False))
+            while await self._lock.acquire(sleep=1):
+                await race(self._poll(), self._keep_lock())
         finally:
-            await best_effort(self._limits.lead(0))
-
-    async def _until_leading(self, leading: bool) -> None:
-        while await self._limits.lead(_LEAD_SECONDS) != leading:  # noqa: ASYNC110
-            await asyncio.sleep(1)
+            await best_effort(self._release_lock())
 
     async def _poll(self) -> None:
-        offset, pause, webhook_deleted = 0, 0.0, False
+        offset, pause = 0, 0.0
         while True:
             try:
-                webhook_deleted = webhook_deleted or await self._bot.delete_webhook()
                 updates = await self._fetch(offset)
-            except InvalidToken:
-                raise SetupError(WRONG_TOKEN) from None
             except TelegramError as error:
                 log.warning("Could not fetch updates", extra={"reason": error.message[:200]})
-                pause = min(2 * pause or 0.5, _LONGEST_PAUSE)
+                pause = min(2 * pause or 0.5, _LONGEST_PAUSE_SECONDS)
                 told = seconds_to_wait(error) if isinstance(error, RetryAfter) else 0
                 await asyncio.sleep(max(pause, told))
                 continue
@@ -90,19 +63,32 @@ class Poller:
             offset, pause = updates[-1]["update_id"] + 1 if updates else 0, 0
 
     async def _fetch(self, offset: int) -> list[Json]:
-        """As plain JSON, which is what is stored. The library would make objects of it."""
-        form = {"offset": offset, "timeout": _POLL_SECONDS, "allowed_updates": json.dumps(KINDS)}
-        url = f"{self._bot.base_url}/getUpdates"
-        status, body = await self._transport.fetch("POST", url, urlencode(form))
+        """The next updates as plain JSON, which is what is stored."""
+        allowed = json.dumps(UPDATE_TYPES)
+        form = urlencode({"offset": offset, "timeout": _POLL_SECONDS, "allowed_updates": allowed})
+        status, body = await self._transport.fetch("POST", f"{self._bot.base_url}/getUpdates", form)
         if status == HTTPStatus.UNAUTHORIZED:
-            raise InvalidToken
+            raise SetupError(WRONG_TOKEN)
         try:
             answer = json.loads(body)
         except ValueError:
             raise NetworkError(f"HTTP status {status}") from None
         if seconds := answer.get("parameters", {}).get("retry_after"):
             raise RetryAfter(timedelta(seconds=seconds))
+        description = answer.get("description", f"HTTP status {status}")
+        if status == HTTPStatus.CONFLICT and "webhook is active" in description:
+            raise SetupError(WEBHOOK_IS_SET)
         if status != HTTPStatus.OK:
-            raise NetworkError(answer.get("description", f"HTTP status {status}"))
+            raise NetworkError(description)
         updates: list[Json] = answer["result"]
         return updates
+
+    async def _keep_lock(self) -> None:
+        """Renews the lock, and returns when it is lost."""
+        with suppress(LockError):
+            while await self._lock.reacquire():  # noqa: ASYNC110
+                await asyncio.sleep(1)
+
+    async def _release_lock(self) -> None:
+        with suppress(LockError):  # another replica has it
+            await self._lock.release()

@@ -1,12 +1,15 @@
 """HTTP to the Bot API on aiohttp, which takes far less processor time a call than httpx."""
 
 import io
+import re
 import urllib.request
+from datetime import timedelta
 from typing import Any
 
 import aiohttp
 import httpx
-from telegram.error import InvalidToken, NetworkError, TelegramError, TimedOut
+from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
+from telegram.error import InvalidToken, NetworkError, RetryAfter, TelegramError, TimedOut
 from telegram.ext import BaseRateLimiter, ExtBot
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
@@ -19,6 +22,10 @@ from core.settings import Settings
 WRONG_TOKEN = "Telegram rejects DOGBOT_TOKEN. Copy the bot's token from @BotFather again."
 
 _TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=5, sock_read=15)
+_CONNECTION_ERRORS = (
+    *(aiohttp.ClientError, OSError, EOFError),
+    *(ProxyError, ProxyConnectionError, ProxyTimeoutError),
+)
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
@@ -26,11 +33,36 @@ class TooBigError(TelegramError):
     """A download that went past the limit, whatever size Telegram had named."""
 
 
+def seconds_to_wait(error: RetryAfter) -> float:
+    wait = error.retry_after
+    return wait.total_seconds() if isinstance(wait, timedelta) else wait
+
+
 def _proxy_for(url: URL) -> str | None:
-    """Looked up once: aiohttp's own look-up costs two trips to a thread for each call."""
+    """The environment's proxy for `url`. aiohttp's own look-up costs a thread for each call."""
     if url.host in ("127.0.0.1", "::1", "localhost") or urllib.request.proxy_bypass(url.host or ""):
         return None
-    return urllib.request.getproxies().get(url.scheme)
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
+def _session_for(url: URL) -> aiohttp.ClientSession:
+    trust = httpx.create_ssl_context() if url.scheme == "https" else True  # certifi's roots
+    proxy, cookies = _proxy_for(url), aiohttp.DummyCookieJar()
+    if proxy is None or proxy.startswith(("http://", "https://")):
+        connector = aiohttp.TCPConnector(limit=0, ssl=trust)
+        return aiohttp.ClientSession(connector=connector, cookie_jar=cookies, proxy=proxy)
+    # The proxy always resolves the name, because where Telegram is blocked DNS often is too.
+    socks_url = re.sub(r"^(socks[45])[ah]", r"\1", proxy)
+    try:
+        connector = ProxyConnector.from_url(socks_url, rdns=True, limit=0, ssl=trust)
+    except ValueError:  # its message may quote a password
+        raise SetupError(
+            "HTTPS_PROXY or ALL_PROXY is not valid: it should be a URL like "
+            "http://host:port or socks5://host:port."
+        ) from None
+    return aiohttp.ClientSession(connector=connector, cookie_jar=cookies)
 
 
 def _multipart(data: RequestData) -> aiohttp.FormData:
@@ -42,13 +74,7 @@ def _multipart(data: RequestData) -> aiohttp.FormData:
 
 class Transport(BaseRequest):
     def __init__(self, api_url: str) -> None:
-        url = URL(api_url)
-        trust = httpx.create_ssl_context() if url.scheme == "https" else True  # certifi's roots
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=trust),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=_proxy_for(url),
-        )
+        self._session = _session_for(URL(api_url))
 
     @property
     def read_timeout(self) -> float | None:
@@ -93,7 +119,7 @@ class Transport(BaseRequest):
         # Their causes are left out, because aiohttp's errors quote the URL and with it the token.
         except TimeoutError:
             raise TimedOut from None
-        except aiohttp.ClientError as error:
+        except _CONNECTION_ERRORS as error:
             raise NetworkError(type(error).__name__) from None
 
 
@@ -104,7 +130,7 @@ def token_of(settings: Settings) -> str:
 
 
 def make_bot(
-    settings: Settings, transport: Transport, delivery: BaseRateLimiter[None] | None = None
+    settings: Settings, transport: Transport, caller: BaseRateLimiter[None] | None = None
 ) -> ExtBot[None]:
     return ExtBot(
         token_of(settings),
@@ -112,7 +138,7 @@ def make_bot(
         base_file_url=f"{settings.api_url}/file/bot",
         request=transport,
         get_updates_request=transport,
-        rate_limiter=delivery,
+        rate_limiter=caller,
     )
 
 

@@ -10,10 +10,10 @@ from aiohttp import web
 from telegram import Bot
 from telegram.error import BadRequest, RetryAfter, TelegramError
 
-from bot.api.polling import KINDS, Intake
-from bot.delivery import seconds_to_wait
+from bot.api.transport import seconds_to_wait
+from bot.inbox.intake import UPDATE_TYPES, Intake
 from core.errors import SetupError, TransientError
-from core.ports import listen
+from core.ports import listen, serving
 from core.settings import Settings
 
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
@@ -21,7 +21,7 @@ _STORE_SECONDS = 10
 
 
 def secret_of(settings: Settings, token: str) -> str:
-    """Where none is set it comes from the token, so that all replicas have the same one."""
+    """The webhook's secret. If none is set it comes from the token, so all replicas agree."""
     if settings.webhook_secret:
         return settings.webhook_secret.get_secret_value()
     return hmac.new(token.encode(), b"dogbot webhook secret", "sha256").hexdigest()
@@ -53,7 +53,7 @@ def _application(secret: str, intake: Intake) -> web.Application:
 async def _register(bot: Bot, url: str, secret: str) -> None:
     while True:
         try:
-            await bot.set_webhook(url, allowed_updates=KINDS, secret_token=secret)
+            await bot.set_webhook(url, allowed_updates=UPDATE_TYPES, secret_token=secret)
         except RetryAfter as error:  # as when replicas start together
             await asyncio.sleep(seconds_to_wait(error))
         except BadRequest as error:
@@ -71,16 +71,10 @@ async def _register(bot: Bot, url: str, secret: str) -> None:
 
 @asynccontextmanager
 async def webhook(settings: Settings, url: str, bot: Bot, intake: Intake) -> AsyncIterator[None]:
-    """It stays registered afterwards: Telegram keeps updates for other replicas, or for later."""
+    """Serves and registers the webhook. It stays registered, for other replicas or for later."""
     secret = secret_of(settings, bot.token)
     # The proxy in front expects this very port, so even the default one must not give way.
-    fixed = settings.model_copy(update={"webhook_port": settings.webhook_port})
-    with listen(fixed, settings.webhook_host, "webhook_port") as listener:
-        runner = web.AppRunner(_application(secret, intake), access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener).start()
+    with listen(settings, settings.webhook_host, "webhook_port", fixed=True) as listener:
+        async with serving(_application(secret, intake), listener):
             await _register(bot, url, secret)
             yield
-        finally:
-            await runner.cleanup()

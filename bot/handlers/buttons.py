@@ -1,13 +1,15 @@
 """Keyboards, and the data that their buttons send back.
 
 Buttons stay in chats for good, so this format cannot change. A client can send any data that it
-likes: `presses.py` checks who presses, and nothing relies on an id being secret.
+likes: `callbacks.py` checks who presses, and nothing relies on an id being secret.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, Message
 
 from bot.storage.records import SavedResult
 from bot.wording.answers import ICONS, left_to_right
@@ -33,9 +35,6 @@ class Action(StrEnum):
     @property
     def pattern(self) -> str:
         return rf"^{self}:(?P<result>[0-9a-f]+):(?P<subject>[0-9])(?::(?P<choice>.+))?$"
-
-    def is_on(self, button: InlineKeyboardButton) -> bool:
-        return str(button.callback_data).startswith(f"{self}:")
 
     def button(
         self, label: str, result: SavedResult, subject: int = 0, choice: str | None = None
@@ -94,6 +93,33 @@ def under_album(results: Mapping[int, SavedResult], action: Action) -> InlineKey
     icons = ICONS | {Kind.OTHER: "🔍"}
     each = [action.button(f"{icons[r.verdict.kind]} {number}", r) for number, r in results.items()]
     return keyboard(*in_rows(each, 5))
+
+
+class ShownResults(NamedTuple):
+    """What one of our answers is about."""
+
+    ids: dict[int, str]
+    """Result ids, by the photo's place in its album."""
+    subject: int = 0
+
+
+def results_shown_by(answer: Message) -> ShownResults | None:
+    """Reads back the buttons of `under_answer` or `under_album`. None for any other message."""
+    rows = answer.reply_markup.inline_keyboard if answer.reply_markup else ()
+
+    def buttons_for(*actions: Action) -> list[tuple[str, re.Match[str]]]:
+        return [
+            (button.text, data)
+            for button in (button for row in rows for button in row)
+            for action in actions
+            if (data := re.match(action.pattern, str(button.callback_data)))
+        ]
+
+    for _, data in buttons_for(Action.NOT_RIGHT):
+        return ShownResults({1: data["result"]}, int(data["subject"]))
+    numbered = buttons_for(Action.OPEN_PHOTO, Action.TOP_FIVE)
+    ids = {int(label.split()[-1]): data["result"] for label, data in numbered}
+    return ShownResults(ids) if ids else None
 
 
 def try_it(language: Language, bot: Bot) -> InlineKeyboardMarkup:

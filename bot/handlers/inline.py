@@ -12,6 +12,7 @@ from telegram import (
     Update,
 )
 from telegram.constants import MessageLimit, ParseMode
+from telegram.error import BadRequest
 
 from bot.context import Context
 from bot.handlers.buttons import SHARE_MARK, try_it
@@ -30,35 +31,40 @@ PAGE = 20
 async def on_query(update: Update, context: Context) -> None:
     query, language = update.inline_query, own_language(update)
     assert query is not None
-    words = query.query.strip()
+    bot, history, words = context.bot, context.storage.history, query.query.strip()
     start = int(query.offset) if query.offset.isdecimal() else 0
     end = start + PAGE
+
+    async def answer(page: list[InlineQueryResult], total: int) -> None:
+        await query.answer(
+            page,
+            # By default Telegram would serve this answer to everyone, for five minutes.
+            is_personal=True,
+            cache_time=0,
+            # Not "": a bot with Defaults sends that as "[]", and the pages would never end.
+            next_offset=str(end) if end < total else None,
+            button=InlineQueryResultsButton(
+                language.label("📷 Send me a photo"), start_parameter="photo"
+            ),
+        )
+
     if words and not words.startswith(SHARE_MARK):
         found = search_breeds(words, language.code)
-        total = len(found)
-        page = [_breed(language, context.bot, breed) for breed in found[start:end]]
-    else:
-        history = context.storage.history
-        # Share's id only ever narrows the user's own history.
-        results = [
-            result
-            for result in await history.recent(query.from_user.id)
-            if result.verdict.subjects and result.id.startswith(words.removeprefix(SHARE_MARK))
-        ]
-        total, results = len(results), results[start:end]
-        cards = await history.cards(results, 0, language.code)
-        page = [_result(language, context.bot, *pair) for pair in zip(results, cards, strict=True)]
-    await query.answer(
-        page,
-        # By default Telegram would serve this answer to everyone, for five minutes.
-        is_personal=True,
-        cache_time=0,
-        # Not "": a bot with Defaults sends that as "[]", and the pages would never end.
-        next_offset=str(end) if end < total else None,
-        button=InlineQueryResultsButton(
-            language.label("📷 Send me a photo"), start_parameter="photo"
-        ),
-    )
+        await answer([_breed(language, bot, breed) for breed in found[start:end]], len(found))
+        return
+    # Share's id only ever narrows the user's own history.
+    results = [
+        result
+        for result in await history.recent(query.from_user.id)
+        if result.verdict.subjects and result.id.startswith(words.removeprefix(SHARE_MARK))
+    ]
+    shown = results[start:end]
+    cards = await history.cards(shown, 0, language.code)
+    try:
+        pairs = zip(shown, cards, strict=True)
+        await answer([_result(language, bot, *pair) for pair in pairs], len(results))
+    except BadRequest:  # one file id that Telegram no longer takes spoils the whole answer
+        await answer([_result_as_text(language, bot, result) for result in shown], len(results))
 
 
 def article(
@@ -108,5 +114,11 @@ def _result(
             parse_mode=ParseMode.HTML,
             reply_markup=try_it(language, bot),
         )
+    return _result_as_text(language, bot, result)
+
+
+def _result_as_text(language: Language, bot: Bot, result: SavedResult) -> InlineQueryResult:
+    verdict = result.verdict
+    text, title = answers.shared(language, verdict), answers.headline(language, verdict)
     preview = preview_of(best_breed(verdict))
     return article(language, bot, result.id, text, title=title, preview=preview)

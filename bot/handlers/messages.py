@@ -7,7 +7,9 @@ from telegram import Chat, Message, MessageEntity, Update
 from telegram.ext import filters
 
 
-class Command(NamedTuple):
+class WrittenCommand(NamedTuple):
+    word: str
+    """As it was typed, such as `/Top5@some_bot`."""
     name: str
     argument: str
     for_us: bool
@@ -50,7 +52,7 @@ def replies_to_us(message: Message) -> bool:
     return target is not None and is_ours(target)
 
 
-def command_of(message: Message) -> Command | None:
+def command_of(message: Message) -> WrittenCommand | None:
     """The command that starts a text or follows our name, or any in a caption.
 
     python-telegram-bot's CommandHandler would miss captions.
@@ -59,12 +61,18 @@ def command_of(message: Message) -> Command | None:
         if entity.offset == 0 or message.caption or mentions_us(message):
             name, _, addressee = word[1:].lower().partition("@")
             argument = (message.text or "").partition(word)[2].strip()
-            return Command(name, argument, addressee in ("", message.get_bot().username.lower()))
+            for_us = addressee in ("", message.get_bot().username.lower())
+            return WrittenCommand(word, name, argument, for_us)
     return None
 
 
 def mentions_us(message: Message) -> bool:
     return bool(_our_mentions(message))
+
+
+def is_addressed(message: Message) -> bool:
+    """Whether it is meant for us even with no command in it."""
+    return is_private(message) or replies_to_us(message) or mentions_us(message)
 
 
 def without_our_name(message: Message) -> str:
@@ -88,8 +96,8 @@ class When(filters.MessageFilter):
         return bool(self._test(message)) and not is_bystander(message)
 
 
-def command(*names: str) -> When:
-    return When(lambda message: (found := command_of(message)) and found.name in names)
+def command(name: str) -> When:
+    return When(lambda message: (found := command_of(message)) and found.name == name)
 
 
 def _our_mentions(message: Message) -> list[str]:

@@ -8,10 +8,10 @@ from telegram import ForceReply, Message, Update
 from bot.context import Context
 from bot.handlers import breeds, messages
 from bot.handlers.attachments import best_size, file_for, has_media, is_photograph, picture_of
-from bot.handlers.buttons import Action
+from bot.handlers.buttons import ShownResults, results_shown_by
 from bot.handlers.conversation import Conversation
 from bot.handlers.replies import reply
-from bot.storage.records import PhotoRef, RequestKind, Said, SavedResult
+from bot.storage.records import PhotoRef, RequestKind, SavedResult
 from bot.wording import guidance, notices
 from core.breeds import match_breed
 from core.errors import ImageFault
@@ -118,9 +118,8 @@ async def _answer_what_is_meant(
         target = None if last_picture.thread_id == target.message_id else target
 
     if target and messages.is_ours(target):
-        said = await history.said(conversation.chat.id, target.message_id)
-        if said or _bears_a_result(target):
-            await _answer_again(conversation, said, request)
+        if shown := results_shown_by(target):
+            await _answer_again(conversation, shown, request)
             return
     elif target and has_media(target):
         await _answer(conversation, [picture_of(target)], request)
@@ -134,23 +133,16 @@ async def _answer_what_is_meant(
         await _ask(conversation, guidance.ask_for_photo(conversation.language), request)
 
 
-def _bears_a_result(ours: Message) -> bool:
-    """So that /top5 on an expired answer is not taken to mean some other photo."""
-    rows = ours.reply_markup.inline_keyboard if ours.reply_markup else ()
-    marks = Action.NOT_RIGHT, Action.OPEN_PHOTO, Action.TOP_FIVE
-    return any(action.is_on(button) for action in marks for row in rows for button in row)
-
-
 async def _answer_again(
-    conversation: Conversation, said: Said | None, request: RequestKind
+    conversation: Conversation, shown: ShownResults, request: RequestKind
 ) -> None:
     """Anyone who can reply to an answer may ask about it, and gets a result of their own."""
     items: dict[int, SavedResult] = {}
-    for number, result_id in said.results.items() if said else ():
+    for number, result_id in shown.ids.items():
         if earlier := await conversation.storage.history.result(result_id):
             items[number] = await _save(conversation, earlier.picture, earlier.verdict)
-    if said and items:
-        await reply(conversation, items, request, subject=said.subject or None)
+    if items:
+        await reply(conversation, items, request, subject=shown.subject or None)
     else:
         await conversation.send(Markup.escape(guidance.expired(conversation.language)))
 
@@ -191,6 +183,7 @@ async def _answer(
 
 async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> None:
     """Silence or, in automatic mode, an answer about the dogs and nothing else."""
+    conversation.context.asked = False
     pictures = {
         number: picture
         for number, item in enumerate(album, 1)
@@ -202,7 +195,7 @@ async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> N
     if not (await conversation.storage.groups.settings(conversation.chat.id)).automatic:
         return
     files = [file_for(picture) for picture in pictures.values()]
-    outcomes = await conversation.context.photos.identify(files, asked=False)
+    outcomes = await conversation.context.photos.identify(files)
     results: dict[int, SavedResult] = {}
     for (number, picture), outcome in zip(pictures.items(), outcomes, strict=True):
         if isinstance(outcome, Verdict) and outcome.kind is Kind.DOG:

@@ -1,6 +1,5 @@
 """From results to messages: an answer, a card, or one reply for an album."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -12,10 +11,9 @@ from bot.drawing import Bar, draw_boxes, draw_card
 from bot.handlers.attachments import file_for
 from bot.handlers.buttons import Action, under_album, under_answer
 from bot.handlers.conversation import Conversation, preview_of
-from bot.storage.records import RequestKind, Said, SavedResult
+from bot.storage.records import RequestKind, SavedResult
 from bot.wording import answers
 from bot.wording.breeds import name
-from core.errors import BadImageError
 from core.verdict import Kind, Verdict
 
 
@@ -32,18 +30,15 @@ async def reply(
     results = {number: item for number, item in items.items() if isinstance(item, SavedResult)}
     first = next(iter(items.values()))
     if len(items) > 1:
-        sent = await _album(conversation, items, results, request, reply_to)
+        await _album(conversation, items, results, request, reply_to)
     elif not isinstance(first, SavedResult):
-        sent = await conversation.send(first, reply_to=reply_to)
+        await conversation.send(first, reply_to=reply_to)
     elif request is RequestKind.TOP_FIVE and first.verdict.subjects:
-        sent = await _top_five(conversation, first, subject or 0, reply_to)
+        await _top_five(conversation, first, subject or 0, reply_to)
     else:
-        sent = await _answer(conversation, first, subject, reply_to)
-    if results:
-        said = Said(results={n: result.id for n, result in results.items()}, subject=subject or 0)
-        await conversation.storage.history.note_answer(
-            sent.chat_id, sent.message_id, said, last_photo
-        )
+        await _answer(conversation, first, subject, reply_to)
+    if last_photo:
+        await conversation.storage.history.note_last_result(conversation.chat.id, last_photo)
 
 
 def best_breed(verdict: Verdict, subject: int = 0) -> str | None:
@@ -137,11 +132,7 @@ async def _show_drawing(
     """None where text has to serve instead."""
     if result.picture.concealed or not answers.fits(caption, MessageLimit.CAPTION_LENGTH):
         return None
-    photo = await conversation.context.photos.download(file_for(result.picture))
-    if photo is None:
-        return None
-    try:
-        drawing = await asyncio.to_thread(draw, photo)
-    except BadImageError:
+    drawing = await conversation.context.photos.draw_on(file_for(result.picture), draw)
+    if drawing is None:
         return None
     return await conversation.show(drawing, caption, keyboard, reply_to=reply_to)

@@ -1,114 +1,113 @@
-"""Updates in durable Redis, from their arrival until they are handled. lanes.lua says how."""
+"""Updates in durable Redis, in a queue for each chat, until they are handled. See queue.lua."""
 
 import json
-import logging
 import time
-import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
-from redis.exceptions import ResponseError
 
 from core import streams
 from core.redis import Script
 from core.streams import Entry, Stream
 
-log = logging.getLogger(__name__)
-
 Json = dict[str, Any]
 
-_ASIDE = ":aside"
+_DEFERRED = ":aside"
 
 
 class QueueKind(StrEnum):
-    """Each is a stream of lanes, with slots of its own in every bot process."""
+    """Each kind of queue has a stream, and slots of its own in every bot process."""
 
     CHATS = "chats"
     QUERIES = "queries"
     """Inline queries, button presses and guest mentions, which expire within seconds."""
 
 
-def _place(update: Json) -> tuple[QueueKind, str, str]:
-    """An update's road, its lane, and its album if it is part of one."""
-    if event := update.get("message") or update.get("my_chat_member"):
-        return QueueKind.CHATS, str(event["chat"]["id"]), event.get("media_group_id", "")
-    if press := update.get("callback_query"):
-        return QueueKind.QUERIES, f"press:{press['from']['id']}:{press['chat_instance']}", ""
-    if guest := update.get("guest_message"):
-        return QueueKind.QUERIES, f"guest:{(guest.get('sender_chat') or guest['from'])['id']}", ""
-    return QueueKind.QUERIES, f"inline:{update['inline_query']['from']['id']}", ""
-
-
 class IncomingUpdate(NamedTuple):
     """An update as it is stored."""
 
     kind: QueueKind
-    lane: str
+    queue: str
     album: str
+    people: str
+    """The ids of those whose /forget erases it, with spaces between."""
+    overtakes: int
+    """1 if it need not wait behind a photo that has no worker."""
     update_id: int
     checksum: int
     text: bytes
 
-    @classmethod
-    def of(cls, update: Json) -> Self:
-        text = json.dumps(update, separators=(",", ":"), sort_keys=True).encode()
-        return cls(*_place(update), int(update["update_id"]), zlib.crc32(text) >> 1, text)
+
+def _fields(pairs: list[bytes]) -> dict[str, bytes]:
+    return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+
+
+def _updates(fields: Mapping[str, bytes]) -> list[Json]:
+    return [json.loads(value) for name, value in fields.items() if name.startswith("update:")]
 
 
 class ClaimedUpdate:
-    """The first item of a lane, which this process holds: one update, or one album."""
+    """The first item of a queue, which this process holds: one update, or one album."""
 
-    def __init__(self, stream: Stream, entry: Entry) -> None:
+    def __init__(self, stream: Stream, entry: Entry, prefix: str) -> None:
         self._stream = stream
         self._entry = entry
         item, age_ms, waiting, pairs = entry.data
-        self._fields = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
         self._arrived: float = time.monotonic() - age_ms / 1000
-        self.lane = entry.name
+        self.fields = _fields(pairs)
+        self.queue = entry.name
         self.id: str = item.decode()
+        self.key = f"{prefix}item:{self.id}"
+        """Its key in Redis, which exists until it is handled or erased."""
         self.waiting: int = waiting
-        """The updates in the lane, these included. A long lane is not counted to its end."""
-        self.failures = int(self._fields.get("failures", 0))
-        self.crashes = int(self._fields.get("crashes", 0))
+        """The updates in the queue, these included. A long queue is not counted to its end."""
+        self.failures = int(self.fields.get("failures", 0))
+        self.crashes = int(self.fields.get("crashes", 0))
+        self.is_first_attempt = not self.fields.keys() & {"failures", "crashes"}
 
     @property
     def age(self) -> float:
+        """Seconds since it arrived."""
         return time.monotonic() - self._arrived
 
     @property
-    def is_aside(self) -> bool:
-        return self.lane.endswith(_ASIDE)
+    def is_deferred(self) -> bool:
+        return self.queue.endswith(_DEFERRED)
 
     def updates(self) -> list[Json]:
-        return [json.loads(v) for field, v in self._fields.items() if field.startswith("update:")]
+        return _updates(self.fields)
 
-    def recall(self, call: str) -> Any:  # noqa: ANN401
-        """What Telegram answered to a call that was made for this item, or None."""
-        return json.loads(self._fields.get(f"call:{call}", "null"))
+    async def set_fields(self, fields: Mapping[str, bytes]) -> None:
+        self.fields.update(fields)
+        pairs = (part for pair in fields.items() for part in pair)
+        await self._stream.change(self._entry, "set_fields", self.id, *pairs)
 
-    async def record(self, call: str, result: object) -> None:
-        self._fields[f"call:{call}"] = value = json.dumps(result).encode()
-        await self._stream.change(self._entry, "note", self.id, f"call:{call}", value)
-
-    async def is_ours(self) -> bool:
+    async def is_still_claimed(self) -> bool:
         return await self._stream.holds(self._entry)
+
+    async def claim_delay_notice(self) -> bool:
+        """Whether to tell its sender of a delay. A chat hears that once for each backlog."""
+        return await self._stream.change(self._entry, "claim_delay_notice", self.id) == 2
 
     async def finish(self) -> None:
         await self._stream.settle(self._entry, "done")
 
-    async def park(self, seconds: float) -> None:
-        await self._stream.settle(self._entry, "park", int(seconds * 1000), self.id, self.failures)
+    async def retry_later(self, seconds: float) -> None:
+        await self._put_back("retry_later", seconds)
 
-    async def stall(self, seconds: float) -> None:
-        """Parks it until `Lanes.wake`, or for `seconds` at most."""
-        await self._stream.settle(self._entry, "stall", int(seconds * 1000))
+    async def wait_for_worker(self, seconds: float) -> None:
+        """Puts it back until `Inbox.wake`, or for `seconds` at most."""
+        await self._put_back("wait_for_worker", seconds)
 
-    async def step_aside(self) -> None:
-        """Lets the rest of the lane go first."""
-        await self._stream.settle(self._entry, "move", self.lane + _ASIDE)
+    async def defer(self) -> None:
+        """Lets the rest of its queue go first."""
+        await self._stream.settle(self._entry, "move", self.queue + _DEFERRED)
+
+    async def _put_back(self, action: str, seconds: float) -> None:
+        await self._stream.settle(self._entry, action, int(seconds * 1000), self.id, self.failures)
 
 
 class Inbox:
@@ -116,33 +115,39 @@ class Inbox:
         self._script = Script(redis, prefix, streams.LUA, Path(__file__).with_suffix(".lua"))
         self.streams = {kind: Stream(self._script, kind) for kind in QueueKind}
 
-    async def accept(self, arrivals: Iterable[IncomingUpdate]) -> None:
+    async def add(self, updates: Iterable[IncomingUpdate]) -> None:
         """Returns once they are stored. An update that came before is passed over."""
-        if values := [value for arrival in arrivals for value in arrival]:
-            await self._script("accept", *values)
+        if values := [value for update in updates for value in update]:
+            await self._script("add", *values)
 
-    async def take(self, kind: QueueKind, count: int) -> list[ClaimedUpdate]:
-        stream = self.streams[kind]
-        return [ClaimedUpdate(stream, entry) for entry in await stream.take(count)]
+    async def claim(self, kind: QueueKind, count: int) -> list[ClaimedUpdate]:
+        """The first item of up to `count` queues."""
+        stream, prefix = self.streams[kind], self._script.prefix
+        return [ClaimedUpdate(stream, entry, prefix) for entry in await stream.take(count)]
 
-    async def wake(self) -> None:
-        """Resumes lanes that have stalled for want of a worker."""
+    async def wake(self, count: int) -> None:
+        """Resumes up to `count` queues of each kind that wait for a worker."""
         for kind in QueueKind:
-            await self._script("wake", kind)
+            await self._script("wake", kind, count)
+
+    async def index(self, item: str, people: str) -> None:
+        """Sets `IncomingUpdate.people` for an item that is stored already."""
+        await self._script("index", item, people)
+
+    async def erase_before(self, last: ClaimedUpdate, person: int) -> dict[str, list[Json]]:
+        """Erases what concerns `person` and came before `last`. Returns each item's updates."""
+        erased = await self._script("erase_before", last.id, person)
+        return {item.decode(): _updates(_fields(pairs)) for item, pairs in erased}
 
     async def backlog(self) -> tuple[int, float]:
         """How many items are unfinished, and the oldest one's age in seconds."""
         depth, age_ms = await self._script("backlog")
         return depth, age_ms / 1000
 
-    async def compact_hourly(self) -> None:
-        """What Redis has deleted stays in its append-only file until that is rewritten."""
-        redis = self._script.redis
-        try:
-            if await self._script("hourly") and (await redis.info("persistence"))["aof_enabled"]:
-                await redis.bgrewriteaof()
-        except ResponseError as error:  # hosted servers forbid it
-            log.warning("Redis did not compact its append-only file", extra={"reason": error})
+    async def fault(self) -> str | None:
+        """Why no update could be stored now, in words, or None."""
+        fault = await self._script.write_fault()
+        return fault and f"The durable Redis {fault}"
 
     async def aclose(self) -> None:
         await self._script.aclose()

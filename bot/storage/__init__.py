@@ -1,19 +1,47 @@
-"""What the bot remembers about people and groups. docs/privacy.md lists every key."""
+"""What the bot remembers about people and groups. docs/redis-data.md lists every key."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
 
 from redis.asyncio import Redis
 
+from bot.storage.compaction import Compaction
 from bot.storage.groups import Groups
 from bot.storage.history import History
-from core.settings import Settings
-
-FORMAT = "v1"
+from core.redis import Script
 
 
+def inbox_prefix(namespace: str, bot_id: str) -> str:
+    """The start of the keys of one bot's queues and limits."""
+    return f"{namespace}:bot:{bot_id}:"
+
+
+def storage_prefix(namespace: str, bot_id: str) -> str:
+    """The start of the keys of what one bot remembers. Its file ids mean nothing to another."""
+    return f"{namespace}:chat:{bot_id}:"
+
+
+@dataclass(frozen=True)
 class Storage:
-    def __init__(self, redis: Redis, settings: Settings) -> None:
-        prefix = f"{settings.namespace}:chat:{FORMAT}:"
-        self.history = History(redis, prefix, settings.history_days)
-        self.groups = Groups(redis, prefix)
+    history: History
+    groups: Groups
+    compaction: Compaction
+
+    @classmethod
+    def open(cls, redis: Redis, namespace: str, bot_id: str, history_days: int) -> Self:
+        files = map(Path(__file__).with_name, ("history.lua", "groups.lua"))
+        script = Script(redis, storage_prefix(namespace, bot_id), *files)
+        return cls(
+            History(script, namespace, timedelta(days=history_days)),
+            Groups(script),
+            Compaction(redis, inbox_prefix(namespace, bot_id)),
+        )
+
+    def for_update(self, update_key: str) -> Self:
+        """The same storage, which takes no more history once /forget has erased that update."""
+        return replace(self, history=replace(self.history, update_key=update_key))
 
     async def aclose(self) -> None:
-        await self.history.aclose()
+        await self.history.script.aclose()

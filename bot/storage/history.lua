@@ -1,96 +1,116 @@
+-- Results, and the notes and corrections that go with them.
+--
+-- Takes: redis.lua. Gives: the calls of History in history.py.
 -- Each call is atomic, so that nothing can be attached to a result that /forget has just erased.
+-- A result is a string: its asker, a space, its photo's poster, a space, and the packed record.
 
-local counts = prefix .. 'corrections'
+local function result_key(id) return prefix .. 'result:' .. id end
+local function extras_key(id) return prefix .. 'extras:' .. id end
+local function history_key(sender) return prefix .. 'history:' .. sender end
+local function index_key(sender) return prefix .. 'traces:' .. sender end
 
-local function history(sender) return prefix .. 'history:' .. sender end
-local function traces(sender) return prefix .. 'traces:' .. sender end
-local function result(id) return prefix .. 'result:' .. id end
-
-local function starts(text, start) return text:sub(1, #start) == start end
-
--- Lists `key` among a sender's traces, which is how /forget finds it. The list outlives no trace.
-local function trace(sender, key, lifetime)
-  local list = traces(sender)
-  call('ZREMRANGEBYSCORE', list, '-inf', '(' .. now)
-  call('ZADD', list, now + lifetime, key)
-  call('PEXPIREAT', list, call('ZRANGE', list, -1, -1, 'WITHSCORES')[2])
+-- Calls another function, unless /forget has erased the update that it is called for.
+function calls.for_update(update_key, name, ...)
+  if update_key ~= '' and call('EXISTS', update_key) == 0 then
+    return 'forgotten'
+  end
+  return calls[name](...)
 end
 
-local function uncount(correction)
-  if call('HINCRBY', counts, correction, -1) <= 0 then
-    call('HDEL', counts, correction)
+-- Lists a key's name in a sender's index, where /forget finds it. The index outlives no such key.
+local function add_to_index(sender, name, lifetime)
+  local index = index_key(sender)
+  call('ZREMRANGEBYSCORE', index, '-inf', '(' .. now)
+  call('ZADD', index, now + lifetime, name)
+  call('PEXPIREAT', index, call('ZRANGE', index, -1, -1, 'WITHSCORES')[2])
+end
+
+local function uncount(counts_key, correction)
+  if call('HINCRBY', counts_key, correction, -1) <= 0 then
+    call('HDEL', counts_key, correction)
   end
 end
 
-local function erase_result(key, with_corrections)
-  local fields = call('HGETALL', key)
-  for i = 1, #fields, 2 do
-    local field, value = fields[i], fields[i + 1]
-    if starts(field, 'said:') then
-      call('DEL', prefix .. field)
-    elseif starts(field, 'correction:') and with_corrections then
-      uncount(value)
-    elseif field == 'asker' or field == 'poster' then
-      call('ZREM', traces(value), key)
-      call('ZREM', history(value), key)
+-- With a `counts_key`, its corrections are taken out of the counts too.
+local function erase_result(id, counts_key)
+  local asker, poster = string.match(call('GET', result_key(id)) or '', '^(%S+) (%S+) ')
+  if asker then
+    call('ZREM', history_key(asker), id)
+    call('ZREM', index_key(poster), 'result:' .. id)
+  end
+  local extras = counts_key and call('HGETALL', extras_key(id)) or {}
+  for i = 1, #extras, 2 do
+    if string.match(extras[i], '^correction:') then
+      uncount(counts_key, extras[i + 1])
     end
   end
-  call('DEL', key)
+  call('DEL', result_key(id), extras_key(id))
+end
+
+-- Sets one of a result's cards or corrections, unless the result is gone.
+function calls.set_extra(id, field, value)
+  local lifetime = call('PTTL', result_key(id))
+  if lifetime > 0 then
+    call('HSET', extras_key(id), field, value)
+    call('PEXPIRE', extras_key(id), lifetime)
+    return true
+  end
 end
 
 function calls.note(sender, name, value, lifetime)
   call('SET', prefix .. name, value, 'PX', lifetime)
-  trace(sender, prefix .. name, lifetime)
+  add_to_index(sender, name, lifetime)
 end
 
-function calls.save(id, json, asker, poster, lifetime, most)
-  local key, list = result(id), history(asker)
-  call('HSET', key, 'result', json, 'asker', asker, 'poster', poster)
-  call('PEXPIRE', key, lifetime)
-  trace(asker, key, lifetime)
-  if poster ~= asker then trace(poster, key, lifetime) end
+function calls.drop_note(name)
+  call('DEL', prefix .. name)
+end
 
-  call('ZREMRANGEBYSCORE', list, '-inf', now - lifetime)
-  call('ZADD', list, now + time[2] % 1000 / 1000, key)
-  call('PEXPIRE', list, lifetime)
-  for _, oldest in ipairs(call('ZRANGE', list, 0, -most - 1)) do
-    call('ZREM', list, oldest)
-    erase_result(oldest, false)
+function calls.save(id, stored, asker, poster, lifetime, most)
+  call('SET', result_key(id), stored, 'PX', lifetime)
+  call('PEXPIRE', extras_key(id), lifetime)
+  if poster ~= asker then
+    add_to_index(poster, 'result:' .. id, lifetime)
+  end
+  local history = history_key(asker)
+  call('ZREMRANGEBYSCORE', history, '-inf', now - lifetime)
+  call('ZADD', history, now + time[2] % 1000 / 1000, id)
+  call('PEXPIRE', history, lifetime)
+  for _, oldest in ipairs(call('ZRANGE', history, 0, -most - 1)) do
+    call('ZREM', history, oldest)
+    erase_result(oldest)
   end
 end
 
--- `last` and `correcting` are empty unless the answer was to a new photo of the asker's own.
-function calls.answered(said, json, last, last_json, correcting, ...)
-  for _, id in ipairs({...}) do
-    local key = result(id)
-    local lifetime = call('PTTL', key)
-    if lifetime > 0 then
-      call('SET', prefix .. said, json, 'PX', lifetime)
-      call('HSET', key, said, 1)
-      if last ~= '' then
-        calls.note(call('HGET', key, 'asker'), last, last_json, lifetime)
-        call('DEL', prefix .. correcting)
-      end
-    end
+-- Notes a result as its asker's last photo in a chat, which ends any correction that is under way.
+function calls.note_last_result(id, asker, chat, last)
+  local lifetime = call('PTTL', result_key(id))
+  if lifetime > 0 then
+    calls.note(asker, 'last:' .. asker .. ':' .. chat, last, lifetime)
+    calls.drop_note('correcting:' .. asker .. ':' .. chat)
   end
 end
 
-function calls.keep_card(id, field, file_id)
-  if call('EXISTS', result(id)) == 1 then call('HSET', result(id), field, file_id) end
-end
-
-function calls.correct(id, subject, correction)
-  local key, field = result(id), 'correction:' .. subject
-  if call('EXISTS', key) == 0 then return end
-  local earlier = call('HGET', key, field)
-  if earlier then uncount(earlier) end
-  call('HSET', key, field, correction)
-  call('HINCRBY', counts, correction, 1)
-end
-
-function calls.forget(sender)
-  for _, key in ipairs(call('ZRANGE', traces(sender), 0, -1)) do
-    if starts(key, result('')) then erase_result(key, true) else call('DEL', key) end
+function calls.correct(id, subject, correction, counts_key)
+  local earlier = call('HGET', extras_key(id), 'correction:' .. subject)
+  if calls.set_extra(id, 'correction:' .. subject, correction) then
+    if earlier then uncount(counts_key, earlier) end
+    call('HINCRBY', counts_key, correction, 1)
   end
-  call('DEL', traces(sender), history(sender))
 end
+
+-- Erases all about a sender. Returns the results that went, each as its id and its string.
+function calls.forget(sender, counts_key)
+  local ids, erased = call('ZRANGE', history_key(sender), 0, -1), {}
+  for _, name in ipairs(call('ZRANGE', index_key(sender), 0, -1)) do
+    local id = string.match(name, '^result:(.*)')
+    if id then ids[#ids + 1] = id else calls.drop_note(name) end
+  end
+  for _, id in ipairs(ids) do
+    erased[#erased + 1] = { id, call('GET', result_key(id)) }
+    erase_result(id, counts_key)
+  end
+  call('DEL', index_key(sender), history_key(sender))
+  return erased
+end
+

@@ -49,14 +49,6 @@ class LastPhoto(BaseModel, frozen=True):
     picture: PhotoRef | None = None
 
 
-class Said(BaseModel, frozen=True):
-    """What one of the bot's answers was about."""
-
-    results: dict[int, str]
-    """Result ids, by the photo's place in its album."""
-    subject: int = 0
-
-
 class RequestKind(StrEnum):
     BREED = "breed"
     TOP_FIVE = "top5"

@@ -1,29 +1,27 @@
 """How the bot explains itself."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
+from bot.wording.commands import CommandHelp
 from bot.wording.language import Language, lines, paragraphs
 
 
-def welcome(language: Language, username: str, *, inline: bool) -> Markup:
+def welcome(
+    language: Language, username: str, commands: Sequence[CommandHelp], *, inline: bool
+) -> Markup:
     hello = language.say(
         "🐶 <b>Send me a photo of a dog, and I'll name its breed.</b>\n"
         "Send a selfie, and I'll find your dog look-alike!"
     )
-    commands = lines(
-        [
-            language.say("/top5 – the five likeliest breeds for your last photo"),
-            language.say("/breed <i>name</i> – all about a breed"),
-            language.say("/me – your profile picture's look-alike"),
-            language.say("/privacy – what I keep, and how to erase it"),
-        ]
-    )
+    listing = lines(command.private for command in commands)
     in_groups = language.say("In a group, reply to a photo with /breed@{bot}.", bot=username)
     anywhere = language.say(
         "In any chat, type <code>@{bot}</code> to share your results or look up a breed.",
         bot=username,
     )
-    return paragraphs(hello, commands, lines([in_groups, anywhere if inline else ""]))
+    return paragraphs(hello, listing, lines([in_groups, anywhere if inline else ""]))
 
 
 def greeting(language: Language, username: str) -> Markup:
@@ -34,16 +32,13 @@ def greeting(language: Language, username: str) -> Markup:
     )
 
 
-def group_help(language: Language, username: str) -> Markup:
-    return language.say(
-        "🐶 <b>I name a dog's breed from a photo, and find people's dog look-alikes.</b>\n\n"
-        "/breed@{bot} – in reply to a photo, or with a breed's name\n"
-        "/top5@{bot} – the five likeliest breeds\n"
-        "/me@{bot} – your profile picture's look-alike\n"
-        "/settings@{bot} – automatic answers and language\n"
-        "/privacy@{bot} – what I keep, and how to erase it\n\n"
-        "Or just reply to me with a photo.",
-        bot=username,
+def group_help(language: Language, commands: Sequence[CommandHelp]) -> Markup:
+    return paragraphs(
+        language.say(
+            "🐶 <b>I name a dog's breed from a photo, and find people's dog look-alikes.</b>"
+        ),
+        lines(command.group for command in commands),
+        language.say("Or just reply to me with a photo."),
     )
 
 
@@ -98,16 +93,3 @@ def description(language: Language) -> str:
 
 def short_description(language: Language) -> str:
     return language.label("Names a dog's breed from a photo, and finds your dog look-alike.")
-
-
-def command_menu(language: Language, *, group: bool) -> dict[str, str]:
-    menu = {
-        "breed": language.label("Name the breed in a photo, or look one up"),
-        "top5": language.label("The five likeliest breeds"),
-        "me": language.label("Your profile picture's look-alike"),
-        "settings": language.label("Automatic answers and language"),
-        "help": language.label("How to use me"),
-        "privacy": language.label("What I keep, and for how long"),
-        "forget": language.label("Erase all that I keep about you"),
-    }
-    return {command: text for command, text in menu.items() if group or command != "settings"}

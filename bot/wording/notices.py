@@ -20,6 +20,10 @@ def notice(language: Language, which: Notice, photos_per_hour: int) -> Markup:
                 "and I skip any beyond that.",
                 limit=photos_per_hour,
             )
+        case Notice.TOO_FAST:
+            return language.say(
+                "🐾 That's a lot at once! I'll skip some of it. Please try again in a minute."
+            )
         case Notice.APOLOGY:
             return language.say("😔 Sorry, something went wrong on my side. Please try again.")
 
@@ -41,6 +45,8 @@ def no_verdict(language: Language, reason: ImageFault | Failure) -> Markup:
             return language.say(
                 "😔 Sorry, Telegram didn't give me that file. Please send it again."
             )
+        case Failure.NO_SPACE:
+            return language.say("🐘 That file is too big for me. Send it as a photo instead.")
         case Failure.GAVE_UP:
             return language.say("😔 Sorry, I couldn't get through that photo. Please try another.")
 

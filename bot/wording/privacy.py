@@ -5,16 +5,29 @@ from markupsafe import Markup
 from bot.wording.language import Language, lines, paragraphs
 
 
-def policy(language: Language, *, days: int, note_hours: int, photos_in_memory: bool) -> Markup:
+def policy(
+    language: Language,
+    *,
+    days: int,
+    note_hours: int,
+    photos_in_memory: bool,
+    files_are_rewritten: bool,
+) -> Markup:
     if photos_in_memory:
         photos = language.say(
             "<b>Photos</b>: only in memory, until I've answered. Never on a disk."
         )
     else:
-        photos = language.say("<b>Photos</b>: in my work queue, until I've answered.")
+        photos = language.say(
+            "<b>Photos</b>: in my work queue, until I've answered. "
+            "Whoever runs me lets that queue be saved to a disk."
+        )
     kept = [
         photos,
-        language.say("<b>Your messages to me</b>: until I've answered, a week at most."),
+        language.say(
+            "<b>Your messages to me</b>, without names: until I've answered, a week at most. "
+            "Of a group's other photos I store no caption."
+        ),
         language.say(
             "<b>Results</b>, for {time}: the answer, Telegram's reference to the photo, and the "
             "IDs of the chat, the messages and who sent and asked. Only you see your history.",
@@ -35,18 +48,30 @@ def policy(language: Language, *, days: int, note_hours: int, photos_in_memory: 
             "and how many photos you sent, for an hour. My logs may hold chat IDs."
         ),
     ]
+    if files_are_rewritten:
+        files = language.say(
+            "What /forget erases leaves my database's files within about a minute, and all else "
+            "that I delete within an hour. Backups made by whoever runs me may keep it longer."
+        )
+    else:
+        files = language.say(
+            "What I erase may stay in my database's files and backups until whoever runs me "
+            "clears them."
+        )
     return paragraphs(
         language.say("🔒 <b>What I keep</b>"),
         lines(Markup("• {}").format(item) for item in kept),
         language.say(
             "A look-alike is all that I ever work out about a person. "
-            "/forget erases your results, notes and corrections at once."
+            "/forget erases your results, notes and corrections at once, "
+            "and any photo of yours that is still waiting."
         ),
+        files,
     )
 
 
 def forgotten(language: Language) -> Markup:
     return language.say(
-        "🧹 Done. I've erased your results, notes and corrections, in every chat. "
+        "🧹 Done. I've erased your results, notes, corrections and waiting photos, in every chat. "
         "Messages already sent stay in Telegram until someone deletes them."
     )

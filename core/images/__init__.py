@@ -4,11 +4,13 @@ from functools import lru_cache
 from io import BytesIO
 
 from PIL import ExifTags, Image, ImageChops, ImageCms
+from PIL.JpegImagePlugin import JpegImageFile
 
 from core.errors import BadImageError, ImageFault
 from core.images.parsers import read_pixels, shrinkage
 
 MAX_BYTES = 20 * 1024 * 1024
+PREVIEW_SIDE = 1600
 _BAND_PIXELS = 2_000_000
 
 _TURN_UPRIGHT = {
@@ -128,3 +130,25 @@ def _turn_upright(image: Image.Image) -> Image.Transpose | None:
         return _TURN_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # broken metadata is no reason to refuse good pixels
         return None
+
+
+def to_jpeg(picture: Image.Image) -> bytes:
+    file = BytesIO()
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+def make_preview(data: bytes) -> bytes:
+    """The picture as a JPEG that is large enough to draw a card from, and cheap to decode."""
+    picture = decode(data, PREVIEW_SIDE // 2)
+    picture.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+    return to_jpeg(picture)
+
+
+def is_small_jpeg(data: bytes) -> bool:
+    """Whether the file costs no more to decode than a preview. It reads only the header."""
+    try:
+        with JpegImageFile(BytesIO(data)) as image:
+            return image.width * image.height <= PREVIEW_SIDE**2
+    except Exception:  # the parser raises nearly every built-in type
+        return False

@@ -10,14 +10,16 @@ import pytest
 from pydantic import SecretStr
 from redis.asyncio import Redis
 
+from bot import drawing
 from bot.api import transport
 from bot.api.webhook import SECRET_HEADER
-from bot.app import key_prefix, serve
+from bot.app import serve
 from bot.handlers import photos
 from bot.inbox import dispatcher
 from bot.inbox.queue import Inbox
+from bot.storage import inbox_prefix
 from core.errors import SetupError, TransientError
-from core.images import MAX_BYTES
+from core.images import MAX_BYTES, decode, is_small_jpeg
 from sandbox import Fault, media
 from tests.harness import dog, pointed_at, running_bot, running_worker, unread
 
@@ -30,6 +32,10 @@ def _short_pauses(monkeypatch):
 @pytest.fixture
 def beagle(recognizer):
     return media.photo(recognizer.photo(dog("beagle")))
+
+
+def key_prefix(settings):
+    return inbox_prefix(settings.namespace, settings.bot_id)
 
 
 async def stored(settings, pattern):
@@ -71,7 +77,7 @@ async def test_polling_confirms_an_update_only_once_it_is_stored(
 
     sent = sandbox.user().send("/help")
     with monkeypatch.context() as patch:
-        patch.setattr(Inbox, "accept", never_store)
+        patch.setattr(Inbox, "add", never_store)
         async with running_bot(sandbox, bot_settings):
             await storing.wait()
     assert sandbox.updates.pending
@@ -310,3 +316,37 @@ async def test_a_webhook_that_telegram_refuses_names_the_setting(sandbox, webhoo
     sandbox.inject(Fault("setWebhook", status=400, description="bad webhook: no https"))
     with pytest.raises(SetupError, match="DOGBOT_WEBHOOK_URL"):
         await serve(webhook_settings)
+
+
+async def test_a_replay_that_says_something_else_gets_no_other_calls_result(
+    telegram, beagle, monkeypatch, caplog
+):
+    attempts = []
+
+    async def branching(conversation, *args, **kwargs):
+        attempts.append(1)
+        if len(attempts) == 1:
+            await conversation.send("only the first time")
+        both = await conversation.send("both times")
+        if len(attempts) == 1:
+            telegram.inject(Fault("sendMessage", status=502))
+        await conversation.send(f"after {both.text}")
+
+    monkeypatch.setattr(photos, "reply", branching)
+    ann = telegram.user()
+    ann.send(beagle)
+    texts = [message.text for message in await unread(ann.chat)]
+    assert texts == ["only the first time", "both times", "after both times"]
+    assert "replayed handler made a new call" in caplog.text
+
+
+@pytest.mark.parametrize(("encoding", "size"), [("PNG", (400, 300)), ("JPEG", (3000, 2000))])
+async def test_a_card_of_a_costly_file_is_drawn_from_a_workers_preview(
+    telegram, recognizer, monkeypatch, encoding, size
+):
+    drawn_on = []
+    monkeypatch.setattr(drawing, "decode", lambda d, s: drawn_on.append(d) or decode(d, s))
+    file = media.document(recognizer.photo(dog(), size, encoding), "dog", "image/png")
+    assert (await telegram.user().send(file, "/top5").answer()).photo
+    assert list(map(is_small_jpeg, drawn_on)) == [True]
+    assert len(recognizer.seen) == 1

@@ -1,15 +1,18 @@
 import asyncio
+from functools import partial
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bot.storage import Storage, history
+from bot.storage.packing import pack, unpack
 from bot.storage.records import (
     Correcting,
     Correction,
     GroupSettings,
     PhotoRef,
     RequestKind,
-    Said,
     SavedResult,
 )
 from dogbot.cli import main
@@ -21,15 +24,19 @@ DAY = 24 * 3600
 
 @pytest.fixture
 def storage(redis, settings):
-    return Storage(redis, settings)
+    return Storage.open(redis, settings.namespace, "1", settings.history_days)
+
+
+@pytest.fixture
+def counts(redis, settings):
+    return partial(history.correction_counts, redis, settings.namespace)
 
 
 @pytest.fixture
 def keys(redis, settings):
-    prefix = f"{settings.namespace}:chat:v1:"
-
     async def lifetimes():
-        return {k.removeprefix(prefix): await redis.ttl(k) for k in await redis.keys(f"{prefix}*")}
+        found = await redis.keys(f"{settings.namespace}:chat:*")
+        return {key.decode().split(":", 3)[3]: await redis.ttl(key) for key in found}
 
     return lifetimes
 
@@ -45,7 +52,7 @@ def result(asker, poster=None, number=1):
 async def leave_every_trace(store):
     one = result(ANN)
     await store.save(one)
-    await store.note_answer(GROUP, 5, Said(results={1: one.id}), last_photo=one)
+    await store.note_last_result(GROUP, one)
     await store.keep_card(one, 0, "en", "card")
     await store.correct(one, 0, Correction("m", "beagle", "pug"))
     await store.note_photo(GROUP - 1, picture(ANN, 2))
@@ -60,7 +67,7 @@ async def test_all_but_the_counts_expires_when_privacy_says(storage, keys):
     assert await keys() == pytest.approx(
         {
             f"result:{one.id}": 30 * DAY,
-            f"said:{GROUP}:5": 30 * DAY,
+            f"extras:{one.id}": 30 * DAY,
             f"last:{ANN}:{GROUP}": 30 * DAY,
             f"history:{ANN}": 30 * DAY,
             f"traces:{ANN}": 30 * DAY,
@@ -84,7 +91,7 @@ async def test_nothing_attaches_to_a_forgotten_result(storage, keys):
     store = storage.history
     one = await leave_every_trace(store)
     await store.forget(ANN)
-    await store.note_answer(GROUP, 7, Said(results={1: one.id}), last_photo=one)
+    await store.note_last_result(GROUP, one)
     await store.keep_card(one, 0, "en", "card")
     await store.correct(one, 0, Correction("m", "beagle", "pug"))
     assert await keys() == {}
@@ -96,36 +103,37 @@ async def test_a_poster_can_erase_what_others_asked_about_their_photo_and_no_mor
     await store.save(own)
     assert await store.recent(ANN) == []
     assert await store.recent(BOB) == [own, about_anns]
-    assert await store.pictures_of(ANN) == [about_anns.picture]
-    await store.forget(ANN)
+    assert await store.forget(ANN) == [about_anns.picture]
     assert await store.recent(BOB) == [own]
 
 
-async def test_a_redone_update_adds_nothing(storage):
+async def test_a_redone_update_adds_nothing(storage, counts):
     for _ in range(2):
         one = await leave_every_trace(storage.history)
     assert await storage.history.recent(ANN) == [one]
-    assert await storage.history.correction_counts() == {("m", "beagle", "pug"): 1}
+    assert await counts() == {("m", "beagle", "pug"): 1}
 
 
-async def test_a_full_history_drops_its_oldest_but_keeps_the_counts(storage, keys, monkeypatch):
+async def test_a_full_history_drops_its_oldest_but_keeps_the_counts(
+    storage, counts, keys, monkeypatch
+):
     monkeypatch.setattr(history, "MOST_RESULTS", 3)
     store, sizes = storage.history, []
     for number in range(6):
         one = result(ANN, number=number)
         await store.save(one)
-        await store.note_answer(GROUP, number, Said(results={1: one.id}), last_photo=one)
+        await store.note_last_result(GROUP, one)
         await store.correct(one, 0, Correction("m", "beagle", "pug"))
         sizes.append(len(await keys()))
     assert sizes[2] == sizes[5]
     assert [each.picture.file_id for each in await store.recent(ANN)] == ["f5", "f4", "f3"]
-    assert await store.correction_counts() == {("m", "beagle", "pug"): 6}
+    assert await counts() == {("m", "beagle", "pug"): 6}
 
 
-async def test_a_second_correction_replaces_the_first(storage):
+async def test_a_second_correction_replaces_the_first(storage, counts):
     one = await leave_every_trace(storage.history)
     await storage.history.correct(one, 0, Correction("m", "beagle", "boxer"))
-    assert await storage.history.correction_counts() == {("m", "beagle", "boxer"): 1}
+    assert await counts() == {("m", "beagle", "boxer"): 1}
 
 
 async def test_a_groups_settings_move_once_however_often_it_is_announced(storage):
@@ -138,23 +146,36 @@ async def test_a_groups_settings_move_once_however_often_it_is_announced(storage
     assert await groups.settings(GROUP) == GroupSettings()
 
 
-async def test_what_the_first_format_stored_still_opens(storage, redis, settings):
-    prefix = f"{settings.namespace}:chat:v1:"
-    stored = (
-        '{"id":"0a1b","asker":1,"chat_id":-2,'
-        '"picture":{"file_id":"f","file_unique_id":"u","poster":1,"message_id":3,"is_photo":true},'
-        '"verdict":{"model":"m","subjects":[{"kind":"dog","box":[0,0,1,1],"sure":true,'
-        '"breeds":[{"id":"pug","name":"Pug","probability":0.9}]}]}}'
+async def test_two_bots_share_no_history_and_no_settings(storage, redis, settings):
+    other = Storage.open(redis, settings.namespace, "2", settings.history_days)
+    one = await leave_every_trace(storage.history)
+    await storage.groups.set_language(GROUP, "de")
+    assert await other.history.recent(ANN) == []
+    assert await other.history.result(one.id) is None
+    assert await other.groups.settings(GROUP) == GroupSettings()
+
+
+async def test_an_update_that_was_erased_can_store_nothing(storage, keys):
+    with pytest.raises(history.ForgottenError):
+        await storage.for_update("an erased key").history.save(result(ANN))
+    assert await keys() == {}
+
+
+@given(st.integers(), st.integers(), st.text(), st.floats(0, 1))
+def test_a_result_is_unpacked_as_it_was_packed(asker, poster, file_id, probability):
+    ref = PhotoRef(file_id=file_id, file_unique_id="u", poster=poster)
+    saved = SavedResult.of(asker, None, ref, dog(probability=probability))
+    assert unpack(saved.id, pack(saved)) == saved
+
+
+def test_a_result_as_format_2_packs_it_still_opens():
+    stored = bytes.fromhex(
+        "373030303120373030303120430e1d0b030303431ce19366882d4c4a41a2b040300769c7eed7e2e4a2cc8212"
+        "60e2a3b65f935213d37352113e7682f1d1fc6d6902f77752627131303143122e422358149ae63083cdd80005"
+        "1899c38dcb4884a43bb8491e700174430c4d510c3134861b52509a8e302000ccc188387354dd081794676416"
+        "14a496200c08870b6018628c6a8ab13124150000"
     )
-    await redis.hset(f"{prefix}result:0a1b", "result", stored)
-    await redis.set(f"{prefix}last:1:-2", '{"result":"0a1b"}')
-    await redis.set(f"{prefix}said:-2:4", '{"results":{"1":"0a1b"}}')
-    await redis.hset(f"{prefix}group:-2", mapping={"automatic": 1, "language": "uk"})
-    await redis.hset(f"{prefix}corrections", '["m", "pug", "(mix)"]', 4)
-    assert (await storage.history.last_photo(1, -2)).verdict.breeds[0].id == "pug"
-    assert await storage.history.said(-2, 4) == Said(results={1: "0a1b"})
-    assert await storage.groups.settings(-2) == GroupSettings(automatic=True, language="uk")
-    assert await storage.history.correction_counts() == {("m", "pug", "(mix)"): 4}
+    assert unpack(result(ANN).id, stored) == result(ANN)
 
 
 async def test_the_operator_exports_the_counts_as_csv(storage, settings, monkeypatch, capsys):

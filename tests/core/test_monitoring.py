@@ -23,8 +23,11 @@ async def test_readiness_and_queue_figures_follow_redis(own_redis, own_settings)
         async with Redis.from_url(own_redis.durable.url, retry=None) as redis:
             return {"updates": (await redis.incrby("depth", 7), 1.5)}
 
+    async def check():
+        await backlogs()
+
     OUTCOMES.labels("tested").inc()
-    async with monitoring(own_settings, "bot", backlogs) as port:
+    async with monitoring(own_settings, "bot", backlogs, check) as port:
         _, metrics = await get(port, "/metrics")
         assert 'dogbot_queue_depth{queue="updates"} 7.0' in metrics
         assert 'dogbot_queue_age_seconds{queue="updates"} 1.5' in metrics

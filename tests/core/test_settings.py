@@ -90,3 +90,17 @@ def test_settings_reach_another_process_unchanged(monkeypatch):
     assert received == settings
     assert received.data_dir == Path.home() / "my dogs"
     assert "worker_monitor_port" not in received.model_fields_set
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_a_token_that_powershell_appended_is_named(tmp_path, encoding):
+    appended = f"DOGBOT_TOKEN={TOKEN}\r\n".encode(encoding)
+    (tmp_path / ".env").write_bytes((ROOT / ".env.example").read_bytes() + appended)
+    with pytest.raises(SetupError, match="PowerShell"):
+        load_settings(str(tmp_path / ".env"))
+
+
+def test_a_file_that_an_editor_misnamed_is_pointed_out(tmp_path):
+    (tmp_path / ".env.txt").write_text(f"DOGBOT_TOKEN={TOKEN}")
+    with pytest.raises(SetupError, match=r"\.env\.txt.*Rename"):
+        load_settings(str(tmp_path / ".env"))

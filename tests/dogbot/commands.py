@@ -1,6 +1,5 @@
 """The `dogbot` command as a real process."""
 
-import asyncio
 import contextlib
 import os
 import sys
@@ -9,16 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.deployment import until
 from dogbot.child import Child
-
-PATIENCE = 600  # seconds: a first start downloads and compiles the model
-
-
-async def until(check):
-    async with asyncio.timeout(PATIENCE):
-        while not (found := check()):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
-    return found
 
 
 def is_running(process):

@@ -70,7 +70,7 @@ async def test_servers_in_the_wrong_roles_are_pointed_out(settings):
     swapped = {"redis_url": settings.jobs_redis_url, "jobs_redis_url": settings.redis_url}
     loses, leaks, _ = await complaints(doctor.redis, settings.model_copy(update=swapped))
     assert "`appendonly yes`" in loses
-    assert "Photos may reach a disk" in leaks
+    assert "The server for photos saves to disk" in leaks
 
 
 async def test_a_server_that_hides_its_configuration_is_not_vouched_for(own_settings):
@@ -97,3 +97,24 @@ async def test_one_failure_hides_no_other(sandbox, tmp_path):
     for line, name in zip(failures, ["TOKEN", "DATA_DIR", "MODEL"], strict=True):
         assert f"DOGBOT_{name}" in line
     assert sandbox.token not in command.output
+
+
+async def test_a_full_redis_is_a_failure(own_settings):
+    async with Redis.from_url(own_settings.redis_url) as client:
+        await client.config_set("maxmemory", 1)
+    with pytest.raises(SetupError, match="maxmemory"):
+        await findings(doctor.redis, own_settings)
+
+
+async def test_a_dead_server_of_a_running_dogbot_is_a_failure(tmp_path):
+    settings = Settings(data_dir=tmp_path)
+    with private_redis(data_folder(settings), settings.cache_dir) as servers:
+        servers.durable.kill()
+        with pytest.raises(SetupError, match="Cannot use Redis"):
+            await findings(doctor.redis, settings)
+
+
+async def test_memory_and_disk_are_reported(settings, monkeypatch):
+    assert "GB of memory" in (await findings(doctor.machine, settings))[0]
+    monkeypatch.setattr(doctor, "free_bytes", lambda folder: 0)
+    assert (await complaints(doctor.machine, settings))[-1].startswith("FAIL The disk")

@@ -101,3 +101,17 @@ def test_an_install_that_fails_says_what_to_do(tmp_path, monkeypatch):
     not_a_folder.touch()
     with pytest.raises(SetupError, match="install Redis 7 or newer yourself"):
         find_or_install_redis(not_a_folder)
+
+
+@pytest.mark.parametrize("tail", [b"", b"*3\r\n$3\r\nSET\r\n$4\r\nha", b"*1\r\n$5\r\nMULTI\r\n*"])
+def test_zeros_after_a_power_cut_are_cut_off_and_a_copy_is_kept(own_redis, tmp_path, tail, caplog):
+    command(own_redis.durable.url, "SET", "key", "kept")
+    own_redis.durable.kill()
+    (log,) = (tmp_path / "redis").rglob("*.incr.aof")
+    damaged = log.read_bytes() + tail + bytes(3_000_000)
+    log.write_bytes(damaged)
+    own_redis.durable.start()
+    assert command(own_redis.durable.url, "GET", "key") == b"kept"
+    (copy,) = (tmp_path / "redis").glob("*.damaged-*")
+    assert copy.read_bytes() == damaged
+    assert str(copy) in caplog.text

@@ -10,9 +10,10 @@ import pytest
 from pydantic import SecretStr
 from redis import Redis
 
+from benchmarks.deployment import until
 from core.settings import Settings
-from sandbox import Fault
-from tests.dogbot.commands import dogbot, is_running, until
+from sandbox import Fault, media
+from tests.dogbot.commands import dogbot, is_running
 from tests.harness import plain_photo, pointed_at
 
 
@@ -124,6 +125,51 @@ async def test_a_failed_download_ends_it_with_one_line(private, tmp_path, closed
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.delenv("DOGBOT_BACKBONES_DIR", raising=False)
     with dogbot(tmp_path, private, "run") as run:
-        assert await run.status() == os.EX_CONFIG
+        assert await run.status() == os.EX_TEMPFAIL
     assert run.output.splitlines()[-1].startswith("dogbot: Could not download")
     assert "Traceback" not in run.output
+
+
+@pytest.mark.parametrize("database", [None, "?db=1"])
+async def test_photos_stay_off_the_operators_disk(sandbox, own_settings, tmp_path, database):
+    jobs_url = database and own_settings.redis_url + database
+    settings = pointed_at(sandbox, own_settings, jobs_redis_url=jobs_url, model="densenet")
+    photo = plain_photo()
+    with dogbot(tmp_path, settings, "run") as run:
+        await sandbox.user().send(media.document(photo, "a.jpg", "image/jpeg")).answer(within=600)
+        assert "Never on a disk" in (await sandbox.user().send("/privacy").answer()).text
+    assert "photos will wait in a private one" in run.output
+    assert not [p for p in tmp_path.rglob("*") if p.is_file() and photo in p.read_bytes()]
+    for part in "bot", "worker":
+        with dogbot(tmp_path, settings, part) as alone:
+            assert await alone.status() == os.EX_CONFIG
+        assert re.fullmatch("dogbot: .*DOGBOT_ALLOW_PHOTOS_ON_DISK.*\n", alone.output)
+
+
+async def test_a_service_with_no_token_is_no_sandbox_unless_asked(private, tmp_path, monkeypatch):
+    monkeypatch.setenv("INVOCATION_ID", "1")
+    with dogbot(tmp_path, private, "run") as run:
+        assert await run.status() == os.EX_CONFIG
+    assert re.fullmatch(f"dogbot: DOGBOT_TOKEN is not set.*{tmp_path}/.env.*\n", run.output)
+    with dogbot(tmp_path, private, "run", "--sandbox") as run:
+        await run.says("The bot is ready")
+
+
+async def test_a_part_that_keeps_dying_is_restarted_ever_later(private, tmp_path):
+    with dogbot(tmp_path, private, "run") as run:
+        for times, number in enumerate([signal.SIGKILL, signal.SIGSEGV, signal.SIGKILL], 1):
+            await run.says("The bot is ready", times)
+            run.part(" bot").send_signal(number)
+        await run.says("Restarting the bot", 3)
+    assert re.findall(r"Restarting the bot(.*?)\"", run.output) == [
+        ". It stopped: it was killed, probably out of memory",
+        " in 1 s. It stopped: it crashed (Segmentation fault)",
+        " in 2 s. It stopped: it was killed, probably out of memory",
+    ]
+
+
+async def test_a_part_that_dies_of_a_bug_is_quoted(private, tmp_path, monkeypatch):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL is missing')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with dogbot(tmp_path, private, "run") as run:
+        await run.says("Restarting the worker. It stopped: ImportError: libGL is missing")

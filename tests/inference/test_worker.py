@@ -46,10 +46,14 @@ async def submit(queue, *names):
 
 
 async def results(queue, jobs):
-    async with asyncio.timeout(60):
-        while JobState.QUEUED in (states := (await queue.look_up(jobs))[1]):  # noqa: ASYNC110
+    async def result(job):
+        waiting = JobState.QUEUED, JobState.NO_WORKER
+        while (state := await queue.look_up(job)) in waiting:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
-    return states
+        return state if isinstance(state, JobState) else Verdict.model_validate_json(state)
+
+    async with asyncio.timeout(60):
+        return [await result(job) for job in jobs]
 
 
 async def test_what_is_waiting_is_batched_and_a_lone_photo_goes_alone(settings, queue):
@@ -86,14 +90,14 @@ async def test_a_photo_that_raises_fails_alone_and_leaves_a_record(settings, que
     assert sum(b"bad" in batch for batch in echo.batches) == MAX_ATTEMPTS
     [record] = await queue.given_up()
     assert (record.job, record.size, record.model) == ("bad", 3, "echo")
-    assert await queue.submit(jobs[1], b"bad")
+    assert await queue.submit(jobs[1], b"bad") is JobState.GIVEN_UP
     assert await queue.backlog() == (0, 0)
 
 
 async def test_a_broken_model_ends_the_worker_and_blames_no_photo(settings, queue):
     echo = Echo()
     echo.broken = True
-    jobs = await submit(queue, "a")
+    await submit(queue, "a")
     with pytest.raises(RuntimeError, match="the model failed"):
         await serve(settings, echo)
-    assert await queue.look_up(jobs) == (False, [JobState.QUEUED])
+    assert await queue.script("look_up", "a", "a", 0) == [0, b"queued"]

@@ -1,7 +1,9 @@
+from functools import partial
+
 import pytest
 
 from bot.handlers.buttons import Action
-from bot.storage import Storage
+from bot.storage.history import correction_counts
 from core.breeds import breeds
 from sandbox import media
 from tests.harness import human, pointed_at, unread
@@ -9,7 +11,7 @@ from tests.harness import human, pointed_at, unread
 
 @pytest.fixture
 def counts(redis, settings):
-    return Storage(redis, settings).history.correction_counts
+    return partial(correction_counts, redis, settings.namespace)
 
 
 async def picker_for(user, answer):
@@ -162,9 +164,12 @@ async def test_privacy_gives_the_defaults(ann):
 class TestOnOneRedisServer:
     @pytest.fixture
     def bot_settings(self, sandbox, settings):
-        return pointed_at(sandbox, settings, jobs_redis_url=None, history_days=1)
+        return pointed_at(
+            sandbox, settings, jobs_redis_url=None, allow_photos_on_disk=True, history_days=1
+        )
 
     async def test_privacy_follows_the_operators_settings(self, ann):
         text = (await ann.send("/privacy").answer()).text
         assert "Results, for 1 day:" in text
-        assert "disk" not in text
+        assert "Never on a disk" not in text
+        assert "saved to a disk" in text

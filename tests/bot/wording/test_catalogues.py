@@ -6,6 +6,7 @@ import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
 
+from bot.handlers.commands import command_menu
 from bot.wording import guidance
 from bot.wording.language import get_language
 from core.breeds import LANGUAGES
@@ -52,7 +53,7 @@ def test_menus_descriptions_and_alerts_fit_telegrams_limits(code):
     language = get_language(code)
     assert len(guidance.description(language)) <= 512
     assert len(guidance.short_description(language)) <= 120
-    assert all(len(text) <= 256 for text in guidance.command_menu(language, group=True).values())
+    assert all(len(text) <= 256 for text in command_menu(language, in_group=True).values())
     assert len(guidance.not_yours(language)) <= 200
     assert len(guidance.expired(language)) <= 200
 

@@ -1,0 +1,25 @@
+-- Groups' settings: a hash for each group, so that two admins' changes cannot overwrite each other.
+--
+-- Takes: redis.lua. Gives: the calls of Groups in groups.py.
+
+local function group_key(chat) return prefix .. 'group:' .. chat end
+
+function calls.read_group(chat, ...)
+  return call('HMGET', group_key(chat), ...)
+end
+
+function calls.set_group_field(chat, field, value)
+  call('HSET', group_key(chat), field, value)
+end
+
+function calls.move_group(old, new)
+  if call('EXISTS', group_key(old)) == 1 then
+    call('RENAME', group_key(old), group_key(new))
+  end
+  call('HSET', group_key(new), 'greeted', 1)
+end
+
+function calls.erase_group(chat)
+  call('DEL', group_key(chat))
+end
+
