@@ -6,4 +6,4 @@ services:
       DOGBOT_WEBHOOK_HOST: 0.0.0.0
       DOGBOT_WEBHOOK_PORT: 8443
     ports:
-      - 127.0.0.1:8443-8446:8443 # one for each replica, for the HTTPS proxy on this machine
+      - 127.0.0.1:8443:8443 # for the HTTPS proxy on this machine

@@ -1,4 +1,4 @@
-# docs/operations.md describes this file and its variants.
+# Needs Compose 2.24 or newer. docs/operations.md describes this file and its variants.
 name: dogbot
 
 x-service: &service
@@ -55,7 +55,19 @@ x-ready: &ready
 services:
   redis: # updates, history and settings
     <<: *redis
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --aof-use-rdb-preamble, "no", --save, ""]
+    command:
+      - sh
+      - -c
+      - |
+        # A power cut can leave zeros at the end of the append-only file, which Redis refuses.
+        for file in appendonlydir/*.incr.aof; do
+          if [ -s "$$file" ] && [ -z "$$(tail -c 1 "$$file" | tr '\n' n | tr -d '\0')" ]; then
+            copy=damaged-$$(date +%Y%m%d-%H%M%S).aof
+            echo "Repairing $$file. Delete its copy, $$copy, once all is well"
+            cp "$$file" "$$copy" && echo y | redis-check-aof --fix "$$file"
+          fi
+        done
+        exec redis-server --appendonly yes --appendfsync always --aof-use-rdb-preamble no --save "" "$$@"
     volumes: [data:/data]
 
   redis-jobs: # photos on their way to a worker: never written down
@@ -72,7 +84,7 @@ services:
       DOGBOT_TOKEN: ${DOGBOT_TOKEN:?put the token from @BotFather in .env, as in .env.example}
     healthcheck:
       <<: *ready
-      start_period: 1m
+      start_period: 30m # it is ready only once a worker is
 
   worker:
     <<: *dogbot

@@ -173,7 +173,7 @@ class Deployment:
         self._stack.push_async_callback(self.volatile.aclose)
         return self.servers
 
-    def launch(self, command: str, wrapper: Sequence[str] = (), **changes: object) -> Part:
+    def launch(self, command: str, wrapper: Sequence[str] = (), /, **changes: object) -> Part:
         """Starts a module of ours with changed settings. `wrapper` is a command that runs it."""
         log = self.folder / f"{len(self.parts)}.log"
         part = Part(command, self.settings.model_copy(update=changes), log, wrapper)
@@ -181,7 +181,7 @@ class Deployment:
         self._stack.callback(part.kill)
         return part
 
-    async def start(self, command: str, wrapper: Sequence[str] = (), **changes: object) -> Part:
+    async def start(self, command: str, wrapper: Sequence[str] = (), /, **changes: object) -> Part:
         """As `launch`, but returns once it is ready."""
         part = self.launch(command, wrapper, **changes)
         await part.ready()

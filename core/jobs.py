@@ -99,8 +99,12 @@ class JobQueue:
         self, job: Job, fetch: Fetch, seconds: float, on_queued: Callable[[], None] = lambda: None
     ) -> bytes | None:
         """The photo as a small JPEG that a worker made, or None if there is none in time."""
-        answer = await self._run(Job(f"{job.id}-preview", "", job.size), fetch, seconds, on_queued)
-        return answer if isinstance(answer, bytes) and answer.startswith(b"\xff\xd8") else None
+        job = Job(f"{job.id}-preview", "", job.size)
+        answer = await self._run(job, fetch, seconds, on_queued)
+        if isinstance(answer, JobState):
+            await self.cancel([job])  # nobody will ask for it again
+            return None
+        return answer if answer.startswith(b"\xff\xd8") else None
 
     async def _run(
         self, job: Job, fetch: Fetch, seconds: float, on_queued: Callable[[], None]

@@ -1,8 +1,10 @@
 """What this process may use of its machine: cores, memory and disk, within a container's limits."""
 
+import ctypes
 import errno
 import math
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +17,8 @@ from core.errors import SetupError, TransientError
 
 GB = 10**9
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_LARGE_BUFFER_BYTES = 4 * 2**20
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -52,6 +56,17 @@ def limit_math_threads() -> None:
     """Tells torch and NumPy of a CPU quota, which they cannot see. Call it before their import."""
     if (cores := core_count()) < (os.cpu_count() or 1):
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
+
+
+def return_large_buffers() -> None:
+    """Has glibc give large buffers back to the system as soon as they are freed.
+
+    Otherwise each thread keeps the memory of the largest file that it has ever handled.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BUFFER_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BUFFER_BYTES)
 
 
 def memory_bytes() -> int:

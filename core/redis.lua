@@ -4,7 +4,7 @@
 -- Gives the files that follow: prefix, call, calls, time, now, the units of time and lowest_score.
 -- Times are milliseconds on the server's clock, which all replicas share.
 
--- luacheck: ignore 211 (its locals are for the files that follow)
+-- luacheck: ignore 211 241 (its locals are for the files that follow)
 
 local prefix = ARGV[1]
 local call = redis.call

@@ -6,10 +6,12 @@ import gc
 import os
 
 from bot.app import serve
+from core.machine import return_large_buffers
 from core.settings import Settings
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
     os.environ.setdefault("PTB_TIMEDELTA", "1")  # or else the library warns at the first 429
     gc.set_threshold(10_000)  # at the default of 700, collections take 8% of a busy bot's time
+    return_large_buffers()
     asyncio.run(serve(settings))

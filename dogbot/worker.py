@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 
+from core.machine import return_large_buffers
 from core.redis import connect_for_jobs
 from core.settings import Settings
 
@@ -13,6 +14,7 @@ async def _check_redis(settings: Settings) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
+    return_large_buffers()
     # Loading a model can take minutes, so a wrong address is reported before it.
     asyncio.run(_check_redis(settings))
 

@@ -254,20 +254,22 @@ async def costly_files(deployment: Deployment, report: Report) -> None:
 
 
 async def history_size(deployment: Deployment, report: Report) -> None:
-    """What each answered photo leaves in durable Redis, for people who send one and who send 20."""
-    deployment.start_redis()
-    bot, _ = await asyncio.gather(deployment.bot(pacing=False), deployment.worker())
-    photos = 40 if report.quick else 2000
-    await deployment.unanswered(deployment.crowd(photos // 4, photos // 4))
+    """What each answered photo leaves in durable Redis, for people who send 20 and who send one."""
+    server = deployment.start_redis().durable
+    await deployment.worker()
+    photos = 100 if report.quick else 4000
+
+    async def stored_bytes() -> float:
+        server.stop()  # a server that has just loaded its data holds no buffers
+        await asyncio.to_thread(server.start)
+        async with Redis.from_url(server.url) as redis:
+            await asyncio.sleep(0.5)  # for its tables to settle
+            return await _used(redis) * MB
+
     for each, limit in (20, HISTORY_BYTES), (1, 2 * HISTORY_BYTES):
-        await deployment.idle(bot)
-        before = await _stored_bytes(deployment.durable)
+        before, bot = await stored_bytes(), await deployment.bot(pacing=False)
         await deployment.unanswered(deployment.crowd(photos, people=photos // each))
         await deployment.idle(bot)
-        size = (await _stored_bytes(deployment.durable) - before) / photos
+        bot.kill()
+        size = (await stored_bytes() - before) / photos
         report.at_most(f"Bytes for each photo, at {each} a person", size, limit)
-
-
-async def _stored_bytes(redis: Redis) -> int:
-    memory = await redis.info("memory")
-    return int(memory["used_memory"] - memory["mem_clients_normal"] - memory["mem_aof_buffer"])

@@ -42,7 +42,7 @@ async def full_disk(deployment: Deployment, report: Report) -> None:
     await until(lambda: "is full" in run.output, "the log to name the disk")
     report.says("/ready", await run.readiness("bot"), "503 The durable Redis does not answer")
     await asyncio.sleep(1 if report.quick else _OUTAGE_SECONDS)
-    report.says("The log", run.messages, "No space left on device")
+    report.says("The log", run.messages, "AOF write error")
     report.says("The log, next", run.messages, "is full. Free some space")
     restarts = run.output.count("Restarting the durable Redis")
     report.expect("Restarts", restarts, restarts < 10)

@@ -14,7 +14,7 @@ def reports(request):
     chosen = [
         item.callspec.params["name"]
         for item in request.session.items
-        if item.module is request.module
+        if item.module is request.module and "reports" in item.fixturenames
     ]
 
     async def perform_all():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from redis import Redis
 
-from core.errors import SetupError
+from core.errors import SetupError, TransientError
 from core.settings import Settings
 from dogbot import private_redis as module
 from dogbot.private_redis import data_folder, private_redis, with_redis
@@ -96,10 +96,16 @@ def test_a_redis_that_is_too_old_is_passed_over(tmp_path, monkeypatch):
 
 
 def test_an_install_that_fails_says_what_to_do(tmp_path, monkeypatch):
+    async def no_network(*_):
+        raise OSError
+
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("dogbot.redis_program._install", no_network)
+    with pytest.raises(TransientError, match="install Redis 7 or newer yourself"):
+        find_or_install_redis(tmp_path)
     not_a_folder = Path(tmp_path, "file")
     not_a_folder.touch()
-    with pytest.raises(SetupError, match="install Redis 7 or newer yourself"):
+    with pytest.raises(SetupError, match=r"Cannot write to .*DOGBOT_CACHE_DIR"):
         find_or_install_redis(not_a_folder)
 
 
