@@ -18,7 +18,7 @@ import aiohttp
 from core import breeds
 
 DOGBOT = Path(sys.executable).with_name("dogbot")
-PATIENCE = 900
+TIMEOUT_SECONDS = 900
 
 
 def identify(photo: Path, home: str, env: dict[str, str]) -> str:
@@ -46,7 +46,9 @@ def run(photo: Path, home: str, env: dict[str, str]) -> str:
     with subprocess.Popen(command, cwd=home, env=env, stdout=subprocess.PIPE, text=True) as dogbot:
         try:
             urls = (found[0] for line in dogbot.stdout if (found := re.search(r"http\S+", line)))
-            return asyncio.run(asyncio.wait_for(chat(next(urls), photo.read_bytes()), PATIENCE))
+            return asyncio.run(
+                asyncio.wait_for(chat(next(urls), photo.read_bytes()), TIMEOUT_SECONDS)
+            )
         finally:
             dogbot.send_signal(signal.SIGINT)
             assert dogbot.wait() == 0

@@ -25,8 +25,8 @@ from bot.wording import notices
 from bot.wording.language import get_language
 from core.settings import Settings, load_settings
 from core.tasks import cancel
-from dogbot.child import Child
-from dogbot.private_redis import PrivateRedis, private_redis
+from dogbot.processes.child import Child
+from dogbot.processes.private_redis import PrivateRedis, private_redis
 from sandbox import Message, Sandbox, Switches, media
 
 T = TypeVar("T")

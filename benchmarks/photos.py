@@ -10,7 +10,7 @@ import pillow_heif
 from PIL import Image, ImageOps
 
 from core.settings import load_settings
-from training.photo_sets import Photo, read_photo_set
+from training.data.photo_sets import Photo, read_photo_set
 
 PHOTOS = Path(__file__).resolve().parents[2] / "shared" / "photos"
 MIX = {"common": 0.6, "rare": 0.1, "people": 0.2, "others": 0.1}

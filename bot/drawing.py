@@ -113,10 +113,10 @@ def draw_boxes(photo: bytes, boxes: Sequence[Box], labels: Sequence[str] = ()) -
     draw = ImageDraw.Draw(canvas)
     for index, colour in enumerate(colours):
         tag = tags[index]
-        lane = tag._replace(width=canvas.width - tag.left)
-        ahead = [other.left for other in tags if other is not tag and lane.overlaps(other)]
-        room = min(ahead, default=canvas.width) - tag.left - _TAG - 32
-        label, font = _fit(labels[index] if labels else "", "Bold", range(34, 23, -2), room)
+        row = tag._replace(width=canvas.width - tag.left)
+        ahead = [other.left for other in tags if other is not tag and row.overlaps(other)]
+        space = min(ahead, default=canvas.width) - tag.left - _TAG - 32
+        label, font = _fit(labels[index] if labels else "", "Bold", range(34, 23, -2), space)
         if label and not label.endswith("…"):
             tag = tags[index] = tag._replace(width=_TAG + round(font.getlength(label)) + 24)
         middle = tag.top + _TAG // 2

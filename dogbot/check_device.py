@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> int:
-    from inference.agreement import compare
     from inference.loading import read_chosen_model
     from inference.runtimes import Engine, choose_engine
+    from inference.runtimes.agreement import compare
 
     engine = choose_engine(settings)
     if engine is Engine.CPU_PLAIN or settings.model == "classic":

@@ -10,7 +10,7 @@ from bot.storage.history import correction_counts
 from bot.storage.records import Correction
 from core.redis import connect
 from core.settings import Settings
-from dogbot.private_redis import with_redis
+from dogbot.processes.private_redis import with_redis
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:

@@ -22,8 +22,8 @@ from core.logs import redact
 from core.machine import GB, check_writable, core_count, free_bytes, memory_bytes
 from core.redis import configuration, connect, disk_risk
 from core.settings import Settings
-from dogbot.private_redis import data_folder, existing_redis
-from dogbot.redis_program import find_redis
+from dogbot.processes.private_redis import data_folder, existing_redis
+from dogbot.processes.redis_program import find_redis
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
 """The bot works despite a warning, but not despite a failure."""

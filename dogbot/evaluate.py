@@ -23,10 +23,10 @@ from dogbot.photo_options import (
 from inference.recognizer import Recognizer
 
 if TYPE_CHECKING:
-    from training.evaluation import Evaluation
-    from training.figures import Figures
-    from training.layouts import Split
-    from training.photo_sets import Photo, PhotoSet
+    from training.data.folder_formats import Split
+    from training.data.photo_sets import Photo, PhotoSet
+    from training.evaluation.metrics import Metrics
+    from training.evaluation.summary import Evaluation
     from training.record import Record
 
 SPLITS: "tuple[Split, ...]" = ("test", "valid", "train")
@@ -67,9 +67,9 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     require_train_extra()
 
     from inference.loading import load_recognizer, model_path
-    from training import report
-    from training.answers import ask
-    from training.evaluation import evaluate
+    from training.evaluation import report
+    from training.evaluation.predictions import predict
+    from training.evaluation.summary import evaluate
     from training.record import read_record
 
     record = read_record(model_path(settings))
@@ -78,7 +78,7 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     photos = read_photos(args, settings, for_training=args.split is not None, seed=seed)
     chosen, notes = _choose(photos, record, args)
     recognizer = load_recognizer(settings)
-    answers, known = ask(recognizer, chosen, args.degrade)
+    answers, known = predict(recognizer, chosen, args.degrade)
     named = {breed for answer in answers for breed in answer.dog_breeds}
     unknown = sum(named.isdisjoint(photo.breeds) for photo in chosen if photo.breeds)
     if unknown:
@@ -101,7 +101,7 @@ def _choose(
     photos: "PhotoSet", record: "Record | None", args: argparse.Namespace
 ) -> tuple[list["Photo"], list[str]]:
     """The photos to measure on, and what a reader of the figures must know about them."""
-    from training.photo_sets import sample
+    from training.data.photo_sets import sample
     from training.record import mark
 
     chosen: list[Photo] = []
@@ -143,9 +143,9 @@ def _only_sets(photos: Sequence["Photo"], wanted: Sequence[str]) -> list["Photo"
 
 def _classic_checks(
     recognizer: Recognizer, photos: Sequence["Photo"], degradation: str | None
-) -> dict[str, "Figures"]:
-    from inference.classic import ClassicRecognizer
-    from training.classic_checks import measure_checks
+) -> dict[str, "Metrics"]:
+    from inference.classic.pipeline import ClassicRecognizer
+    from training.classic.checks import measure_checks
 
     if not isinstance(recognizer, ClassicRecognizer):
         return {}
@@ -153,7 +153,7 @@ def _classic_checks(
 
 
 def _show(evaluation: "Evaluation", names: dict[str, str]) -> None:
-    from training.evaluation import CONFUSIONS_SHOWN, tables
+    from training.evaluation.summary import CONFUSIONS_SHOWN, tables
 
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:

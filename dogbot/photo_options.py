@@ -11,7 +11,7 @@ from core.settings import Settings
 from core.verdict import Kind
 
 if TYPE_CHECKING:
-    from training.photo_sets import PhotoSet
+    from training.data.photo_sets import PhotoSet
 
 
 def positive(text: str) -> int:
@@ -48,7 +48,7 @@ def read_photos(
     args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
 ) -> "PhotoSet":
     """Also lists, on standard error, the files that were skipped and those that are copies."""
-    from training.photo_sets import read_photo_set, udacity_breeds
+    from training.data.photo_sets import read_photo_set, udacity_breeds
 
     photos = read_photo_set(
         args.data,

@@ -16,8 +16,8 @@ from core.errors import SetupError
 from core.ports import listen
 from core.redis import connect, disk_risk
 from core.settings import Settings
-from dogbot.private_redis import ROLES, RedisServer, data_folder, private_redis
-from dogbot.supervisor import Part, Supervisor
+from dogbot.processes.private_redis import ROLES, RedisServer, data_folder, private_redis
+from dogbot.processes.supervisor import Part, Supervisor
 
 log = logging.getLogger(__name__)
 

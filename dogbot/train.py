@@ -13,7 +13,7 @@ from core.verdict import Kind
 from dogbot.photo_options import add_photo_options, note, positive, read_photos, require_train_extra
 
 if TYPE_CHECKING:
-    from training.photo_sets import PhotoSet
+    from training.data.photo_sets import PhotoSet
 
 HEAD_RECIPES = ("default", "densenet")
 NETWORK_RECIPES = ("scratch", "scratch-augmented", "transfer", "finetune")
@@ -70,7 +70,7 @@ def _check_options(args: argparse.Namespace) -> None:
 
 def _choose(photos: "PhotoSet", args: argparse.Namespace) -> "PhotoSet":
     """The photos to learn from. Refuses a set that no model can be trained on."""
-    from training.photo_sets import sample
+    from training.data.photo_sets import sample
 
     train = photos.labelled("train")
     if args.per_breed:
@@ -105,7 +105,7 @@ def _choose(photos: "PhotoSet", args: argparse.Namespace) -> "PhotoSet":
 
 
 def _train_heads(photos: "PhotoSet", args: argparse.Namespace, settings: Settings) -> None:
-    from training import heads
+    from training.heads import train as heads
     from training.record import record_of, write_record
 
     heads.train(photos, args.out, settings, recipe=args.recipe, seed=args.seed)
@@ -113,8 +113,8 @@ def _train_heads(photos: "PhotoSet", args: argparse.Namespace, settings: Setting
 
 
 def _train_network(photos: "PhotoSet", args: argparse.Namespace, settings: Settings) -> None:
-    from training import classifiers
-    from training.recipes import RECIPES
+    from training.classic import train as classic
+    from training.classic.recipes import RECIPES
 
     recipe = RECIPES[args.recipe]
     recipe = replace(
@@ -123,7 +123,7 @@ def _train_network(photos: "PhotoSet", args: argparse.Namespace, settings: Setti
         augmentation=None if args.no_augment else recipe.augmentation,
     )
     try:
-        classifiers.train(
+        classic.train(
             recipe,
             photos,
             args.out,

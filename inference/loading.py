@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from core.settings import Settings
-from inference import cores
-from inference.backbones import Backbone
+from inference import threads
 from inference.batches import PhotoByPhoto
-from inference.cascade import Cascade
-from inference.checkpoints import is_at_hand, verify
-from inference.judge import Judge
-from inference.model_folder import SHIPPED, ModelFolder, Stage, read_model
+from inference.cascade.classifier import TwoPassClassifier
+from inference.cascade.pipeline import Cascade
+from inference.model_files.backbones import Backbone
+from inference.model_files.checkpoints import is_at_hand, verify
+from inference.model_files.folder import SHIPPED, ModelFolder, Stage, read_model
+from inference.model_files.preflight import check_resources
 from inference.recognizer import Recognizer
-from inference.room import check_room
 from inference.runtimes import Engine, Runtime, choose_engine, load_runtime
 
 SHIPPED_NAMES = ("default", "densenet", "classic")
@@ -56,7 +56,7 @@ def _warm_up(runtimes: dict[Backbone, Runtime]) -> None:
     def run(backbone: Backbone) -> None:
         runtimes[backbone]([np.zeros((backbone.side, backbone.side, 3), np.uint8)])
 
-    with ThreadPoolExecutor(cores.COUNT) as pool:
+    with ThreadPoolExecutor(threads.COUNT) as pool:
         list(pool.map(run, runtimes))
 
 
@@ -66,13 +66,13 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
     Unless `warm`, each backbone is made ready by the first photo that needs it.
     """
     if settings.model == "classic":
-        from inference.classic import ClassicRecognizer
+        from inference.classic.pipeline import ClassicRecognizer
 
         return ClassicRecognizer(settings)
 
     engine = choose_engine(settings)
     model = read_chosen_model(settings)
-    check_room(model.manifest.backbones, settings)
+    check_resources(model.manifest.backbones, settings)
     verify(model.manifest.backbones, settings)
     backbones = dict.fromkeys(model.stages.values())
     runtimes = {backbone: load_runtime(backbone, settings) for backbone in backbones}
@@ -80,13 +80,15 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
         _warm_up(runtimes)
     network = None
     if model.manifest.network:
-        from inference.networks import BreedNetwork
+        from inference.classic.architectures import BreedNetwork
 
         network = BreedNetwork(model, settings).log_probabilities
     light = not network and all(backbone.is_light for backbone in backbones)
     per_core = LIGHT_PHOTOS_PER_CORE if light else PHOTOS_PER_CORE
-    batch_size = GPU_BATCH if engine.is_cuda else per_core * cores.COUNT
-    cascade = Cascade(model, Judge(model, runtimes, settings, network), model.id, batch_size)
+    batch_size = GPU_BATCH if engine.is_cuda else per_core * threads.COUNT
+    cascade = Cascade(
+        model, TwoPassClassifier(model, runtimes, settings, network), model.id, batch_size
+    )
     return PhotoByPhoto(cascade) if engine is Engine.CPU_COMPILED and not network else cascade
 
 
@@ -95,7 +97,7 @@ def describe(settings: Settings) -> list[str]:
     engine = choose_engine(settings)
     model = read_chosen_model(settings)
     backbones = model.manifest.backbones
-    check_room(backbones, settings)
+    check_resources(backbones, settings)
     at_hand = {name: digest for name, digest in backbones.items() if is_at_hand(name, settings)}
     verify(at_hand, settings)
     return [

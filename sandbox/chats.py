@@ -13,7 +13,7 @@ from sandbox.formatting import typed
 from sandbox.media import Media
 from sandbox.messages import Message
 from sandbox.protocol import ApiError, Json, present
-from sandbox.waiting import PATIENCE, Signal
+from sandbox.waiting import TIMEOUT_SECONDS, Signal
 
 if TYPE_CHECKING:
     from sandbox.people import User
@@ -57,7 +57,7 @@ class Chat:
     def bot_messages(self) -> list[Message]:
         return [message for message in self.messages.values() if message.from_bot]
 
-    async def next(self, within: float = PATIENCE) -> Message:
+    async def next(self, within: float = TIMEOUT_SECONDS) -> Message:
         """The bot's oldest message here that no wait has returned yet."""
         await self.changed.until(lambda: self.unread, f"the bot to write to {self.title}", within)
         return self.unread.popitem(last=False)[1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from sandbox.protocol import ApiError
-from sandbox.waiting import PATIENCE, Signal
+from sandbox.waiting import TIMEOUT_SECONDS, Signal
 
 
 @dataclass(eq=False)
@@ -43,7 +43,7 @@ class Fault:
         """Ends the fault, and the delay of the calls that it holds."""
         self._lifted.set()
 
-    async def struck(self, times: int = 1, within: float = PATIENCE) -> None:
+    async def struck(self, times: int = 1, within: float = TIMEOUT_SECONDS) -> None:
         await self._struck.until(lambda: self.strikes >= times, f"{self} to strike", within)
 
     def strike(self, method: str, chat_id: object) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sandbox.formatting import Text
 from sandbox.protocol import Json, present
-from sandbox.waiting import PATIENCE
+from sandbox.waiting import TIMEOUT_SECONDS
 
 if TYPE_CHECKING:
     from sandbox.chats import Chat
@@ -89,13 +89,13 @@ class Message:
                     return button
         raise LookupError(f"no button {label!r} among {self.buttons}")
 
-    async def answer(self, within: float = PATIENCE) -> Message:
+    async def answer(self, within: float = TIMEOUT_SECONDS) -> Message:
         """The bot's first reply to this message, which `Chat.next` then passes over."""
         await self.chat.changed.until(lambda: self.answers, f"an answer to {self}", within)
         self.chat.unread.pop(self.answers[0].id, None)
         return self.answers[0]
 
-    async def edited(self, times: int = 1, within: float = PATIENCE) -> Message:
+    async def edited(self, times: int = 1, within: float = TIMEOUT_SECONDS) -> Message:
         """Itself, once it has been edited that many times in all."""
         await self.chat.changed.until(lambda: self.edits >= times, f"an edit of {self}", within)
         return self

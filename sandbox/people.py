@@ -13,7 +13,7 @@ from sandbox.formatting import typed
 from sandbox.media import Media
 from sandbox.messages import Message
 from sandbox.protocol import ApiError, Json, present
-from sandbox.waiting import PATIENCE
+from sandbox.waiting import TIMEOUT_SECONDS
 
 if TYPE_CHECKING:
     from sandbox.state import TelegramState
@@ -144,7 +144,11 @@ class User:
         self.chat.refusal = ApiError(403, "user is deactivated")
 
     async def press(
-        self, message: Message, label: str = "", data: str | None = None, within: float = PATIENCE
+        self,
+        message: Message,
+        label: str = "",
+        data: str | None = None,
+        within: float = TIMEOUT_SECONDS,
     ) -> Toast:
         """Presses the button with that label or, as an altered app can, sends any `data`."""
         query = self.state.queries.open("callback", self.state.switches.callback_deadline)
@@ -160,7 +164,11 @@ class User:
         return Toast(answer.get("text", ""), answer.get("show_alert", False), answer.get("url"))
 
     async def inline(
-        self, text: str = "", offset: str = "", chat: Chat | None = None, within: float = PATIENCE
+        self,
+        text: str = "",
+        offset: str = "",
+        chat: Chat | None = None,
+        within: float = TIMEOUT_SECONDS,
     ) -> InlineAnswer:
         """Types the bot's name and `text`. As in Telegram, the answer may come from the cache."""
         queries, text = self.state.queries, text[:MAX_QUERY]

@@ -15,7 +15,7 @@ from sandbox.page import Page
 from sandbox.spec import Spec
 from sandbox.state import BOT_ID, TelegramState
 from sandbox.switches import Switches
-from sandbox.waiting import PATIENCE
+from sandbox.waiting import TIMEOUT_SECONDS
 
 T = TypeVar("T")
 
@@ -77,14 +77,14 @@ class Sandbox(TelegramState):
         """The latest calls, oldest first, of the methods whose names start so."""
         return [call for call in self._gateway.calls if call.method.startswith(method)]
 
-    async def until(self, check: Callable[[], T | None], within: float = PATIENCE) -> T:
+    async def until(self, check: Callable[[], T | None], within: float = TIMEOUT_SECONDS) -> T:
         """Tries `check` after every call and message, and returns its first true value."""
         return await self.changed.until(check, "a condition in the sandbox", within)
 
-    async def bot_listening(self, within: float = PATIENCE) -> None:
+    async def bot_listening(self, within: float = TIMEOUT_SECONDS) -> None:
         await self.changed.until(lambda: self.has_listener, "the bot to start", within)
 
-    async def all_confirmed(self, within: float = PATIENCE) -> None:
+    async def all_confirmed(self, within: float = TIMEOUT_SECONDS) -> None:
         await self.changed.until(
             lambda: not self.updates.pending, "the bot to confirm every update", within
         )

@@ -16,7 +16,7 @@ from core.errors import BadImageError
 from core.images import decode
 from core.verdict import WHOLE_PHOTO, Guess, Kind, Subject, Verdict
 from sandbox import Sandbox, Spec, Switches
-from sandbox.waiting import PATIENCE
+from sandbox.waiting import TIMEOUT_SECONDS
 
 SPEC_FILE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "bot-api.json"
 
@@ -146,9 +146,9 @@ async def unread(chat):
 async def checked_sandbox():
     """Whatever breaks the Bot API's spec fails the test."""
     unhurried = Switches(
-        inline_deadline=PATIENCE,
-        callback_deadline=PATIENCE,
-        guest_deadline=PATIENCE,
+        inline_deadline=TIMEOUT_SECONDS,
+        callback_deadline=TIMEOUT_SECONDS,
+        guest_deadline=TIMEOUT_SECONDS,
         first_webhook_retry=0.05,
     )
     async with Sandbox(switches=unhurried, spec=bot_api_spec()) as server:

@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from core.settings import PREFIX, Settings, load_settings
-from dogbot.private_redis import private_redis
+from dogbot.processes.private_redis import private_redis
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,18 +12,18 @@ from torch import Tensor, nn
 
 from core.settings import Settings, load_settings
 from core.verdict import Kind
-from inference.backbones import DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
+from inference.model_files.backbones import DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
 from inference.runtimes.graph_cache import ranges_path
 from inference.runtimes.int8 import Int8Layer, Layer, layers
 from inference.runtimes.modules import build
-from training.heads.lessons import is_scene, shuffled
-from training.photo_sets import read_photo_set
+from training.data.photo_sets import read_photo_set
+from training.heads.training_sets import is_scene, shuffled
 
 PHOTOS = {DENSENET: 200, SIGLIP: 128, SIGLIP_SMALL: 64, DETR: 24}
 # A layer whose output 8 bits would change by more than this share stays in fp32.
 TOLERATED_ERROR = 0.09
 # Layers that see only a few vectors cost nothing in fp32.
-FEWEST_VECTORS = 49
+MIN_VECTORS = 49
 CHECKED_PHOTOS = 4
 
 
@@ -48,7 +48,7 @@ def measure(backbone: Backbone, images: Sequence[Image.Image], settings: Setting
 
     def observe(key: str, layer: Layer, inputs: tuple[Tensor], _: Tensor) -> None:
         x = _vectors(layer, inputs[0])
-        if len(x) >= FEWEST_VECTORS:
+        if len(x) >= MIN_VECTORS:
             seen.setdefault(key, []).append(torch.stack([x.amin(0), x.amax(0), x.mean(0)]))
 
     def compare(key: str, layer: Layer, inputs: tuple[Tensor], output: Tensor) -> None:

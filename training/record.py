@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from core.errors import SetupError
-from inference.model_folder import write_whole
-from training.photo_sets import Photo, PhotoSet
+from inference.model_files.folder import write_whole
+from training.data.photo_sets import Photo, PhotoSet
 
 RECORD = "training.json"
 

@@ -11,7 +11,7 @@ import psutil
 from benchmarks.deployment import Deployment, Part, replies, until
 from benchmarks.drills.report import Report, apologies, repeats
 from bot.inbox.replay import SENDS_AT_ONCE
-from dogbot.private_redis import RedisServer, answers, existing_redis
+from dogbot.processes.private_redis import RedisServer, answers, existing_redis
 from sandbox import Message
 
 Killer = Callable[[], Awaitable[None]]

@@ -12,7 +12,7 @@ from redis.asyncio import Redis
 from benchmarks.deployment import Deployment, free_port, until
 from benchmarks.drills.report import CannotRunError, Report, apologies, repeats
 from core.images import MAX_BYTES
-from dogbot.private_redis import data_folder, private_redis
+from dogbot.processes.private_redis import data_folder, private_redis
 from sandbox import media
 
 _OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")

@@ -8,7 +8,7 @@ from functools import cache
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.backbones import Backbone, Floats, Pixels
+from inference.model_files.backbones import Backbone, Floats, Pixels
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from core.settings import Settings
-from inference import cores
-from inference.backbones import Backbone, Floats, Pixels
+from inference import threads
+from inference.model_files.backbones import Backbone, Floats, Pixels
 from inference.runtimes.graph_cache import GraphCache, is_intact, uses_int8
 from inference.runtimes.openvino_quiet import openvino
 
@@ -49,10 +49,10 @@ class CompiledRuntime:
 
     def __init__(self, backbone: Backbone, settings: Settings) -> None:
         share = 1 if backbone.is_light else CORES_FOR_A_HEAVY_PICTURE
-        self._streams = min(MOST_STREAMS, max(1, cores.COUNT // share))
+        self._streams = min(MOST_STREAMS, max(1, threads.COUNT // share))
         self._options = {
             "NUM_STREAMS": self._streams,
-            "INFERENCE_NUM_THREADS": cores.COUNT,  # OpenVINO cannot see a container's quota
+            "INFERENCE_NUM_THREADS": threads.COUNT,  # OpenVINO cannot see a container's quota
             "INFERENCE_PRECISION_HINT": float_precision(),
             "ENABLE_CPU_PINNING": False,  # the bot and Redis share these cores
         }
@@ -77,7 +77,7 @@ class CompiledRuntime:
                 self._loaded = True
         if self._streams == 1:
             return np.stack([self._infer(picture) for picture in pictures])
-        return np.stack(cores.spread(self._infer, pictures))
+        return np.stack(threads.parallel_map(self._infer, pictures))
 
     def _import(self) -> openvino.CompiledModel:
         # The model reads its weights from this mapping for as long as it lives.

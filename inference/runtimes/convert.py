@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 from core.settings import Settings
-from inference.backbones import BY_ID, Backbone
+from inference.model_files.backbones import BY_ID, Backbone
 
 
 def convert(

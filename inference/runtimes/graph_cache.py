@@ -20,9 +20,9 @@ from pathlib import Path
 from core.errors import SetupError, TransientError
 from core.machine import GB, check_writable, free_bytes, write_error
 from core.settings import Settings
-from inference.backbones import DENSENET, DENSENET_SMALL, Backbone
-from inference.checkpoints import checksum, fetch
-from inference.model_folder import SHIPPED, write_whole
+from inference.model_files.backbones import DENSENET, DENSENET_SMALL, Backbone
+from inference.model_files.checkpoints import checksum, fetch
+from inference.model_files.folder import SHIPPED, write_whole
 from inference.runtimes.openvino_quiet import openvino
 
 log = logging.getLogger(__name__)

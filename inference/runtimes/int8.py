@@ -19,7 +19,7 @@ WEIGHT_LIMIT = 64
 # The share of the channels' spread in size that the activations' steps take; weights get the rest.
 SMOOTHING = 0.6
 # A channel this many times as wide as nine in ten stays in fp32. SigLIP has a few.
-WILD = 12
+OUTLIER_RATIO = 12
 
 
 def layers(module: nn.Module) -> Iterator[tuple[str, str, Layer]]:
@@ -36,8 +36,8 @@ class Int8Layer(nn.Module):
     weight: Tensor
     weight_step: Tensor
     bias: Tensor
-    wild: Tensor
-    wild_weight: Tensor
+    outliers: Tensor
+    outlier_weight: Tensor
 
     def __init__(self, layer: Layer, statistics: Tensor) -> None:
         """`statistics` holds the low end, the high end and the mean of each input channel."""
@@ -49,15 +49,15 @@ class Int8Layer(nn.Module):
             low = torch.zeros_like(low)
 
         span = (high - low).clamp(min=1e-4 * float((high - low).max()))
-        is_wild = (span > WILD * span.quantile(0.9)) & (self.geometry is None)
-        self.register_buffer("wild", is_wild.nonzero()[:, 0])
-        self.register_buffer("wild_weight", layer.weight[:, self.wild])
-        tame = layer.weight * ~is_wild.view(-1, *spatial)
-        span = span.where(~is_wild, span.median())
+        is_outlier = (span > OUTLIER_RATIO * span.quantile(0.9)) & (self.geometry is None)
+        self.register_buffer("outliers", is_outlier.nonzero()[:, 0])
+        self.register_buffer("outlier_weight", layer.weight[:, self.outliers])
+        regular = layer.weight * ~is_outlier.view(-1, *spatial)
+        span = span.where(~is_outlier, span.median())
         step = span**SMOOTHING * span.max() ** (1 - SMOOTHING) / 255
         if not self.geometry:  # spare levels go to both ends
             low = low - (255 * step - span) / 2
-        scaled = tame * step.view(-1, *spatial)
+        scaled = regular * step.view(-1, *spatial)
         weight_step = scaled.flatten(1).abs().amax(1).clamp(min=1e-12) / WEIGHT_LIMIT
         weight_step = weight_step.view(-1, 1, *spatial)
         weight = (scaled / weight_step).round()
@@ -66,7 +66,7 @@ class Int8Layer(nn.Module):
             return (weights * inputs.view(-1, *spatial)).flatten(1).sum(1)
 
         # The mean input gets exactly its old output, which cancels most of the rounding error.
-        bias = response(tame, mean) - response(weight * weight_step, (mean - low) / step)
+        bias = response(regular, mean) - response(weight * weight_step, (mean - low) / step)
         self.register_buffer("gain", (1 / step).view(-1, *spatial))
         self.register_buffer("offset", (-low / step).view(-1, *spatial))
         self.register_buffer("weight", weight.to(torch.int8))
@@ -84,8 +84,10 @@ class Int8Layer(nn.Module):
         column = levels.reshape(1, -1, 1, weight.shape[1]).permute(0, 3, 1, 2)
         outputs = functional.conv2d(column, weight[..., None, None], self.bias)
         outputs = outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)
-        if self.wild.numel():
-            return outputs + functional.linear(inputs.index_select(-1, self.wild), self.wild_weight)
+        if self.outliers.numel():
+            return outputs + functional.linear(
+                inputs.index_select(-1, self.outliers), self.outlier_weight
+            )
         return outputs
 
 

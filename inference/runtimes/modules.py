@@ -5,8 +5,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from core.settings import Settings
-from inference.backbones import Backbone
-from inference.checkpoints import fetch
+from inference.model_files.backbones import Backbone
+from inference.model_files.checkpoints import fetch
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

@@ -7,7 +7,7 @@ from redis.asyncio import Redis
 from core.errors import SetupError
 from core.settings import Settings
 from dogbot import doctor
-from dogbot.private_redis import data_folder, private_redis
+from dogbot.processes.private_redis import data_folder, private_redis
 from tests.dogbot.commands import dogbot
 from tests.harness import pointed_at, running_worker
 

@@ -7,9 +7,9 @@ from redis import Redis
 
 from core.errors import SetupError, TransientError
 from core.settings import Settings
-from dogbot import private_redis as module
-from dogbot.private_redis import data_folder, private_redis, with_redis
-from dogbot.redis_program import find_or_install_redis, find_redis
+from dogbot.processes import private_redis as module
+from dogbot.processes.private_redis import data_folder, private_redis, with_redis
+from dogbot.processes.redis_program import find_or_install_redis, find_redis
 
 
 def command(url, *words):
@@ -100,7 +100,7 @@ def test_an_install_that_fails_says_what_to_do(tmp_path, monkeypatch):
         raise OSError
 
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("dogbot.redis_program._install", no_network)
+    monkeypatch.setattr("dogbot.processes.redis_program._install", no_network)
     with pytest.raises(TransientError, match="install Redis 7 or newer yourself"):
         find_or_install_redis(tmp_path)
     not_a_folder = Path(tmp_path, "file")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from core.breeds import breeds
 from core.settings import Settings
-from dogbot.child import Child
+from dogbot.processes.child import Child
 from sandbox import media
 from tests.harness import checked_sandbox, pointed_at, unread
 

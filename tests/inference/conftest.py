@@ -2,7 +2,7 @@ import pytest
 
 from core.settings import Settings
 from inference.loading import load_recognizer
-from training.photo_sets import read_photo_set, sample
+from training.data.photo_sets import read_photo_set, sample
 
 
 @pytest.fixture(scope="session")

@@ -6,12 +6,12 @@ from PIL import Image, ImageDraw, ImageOps
 from core.breeds import breeds
 from core.errors import ImageFault
 from core.verdict import Kind, NotADog
-from inference.backbones import DETR
-from inference.boxes import overlap
-from inference.judge import Judge
-from inference.model_folder import SHIPPED, read_model
+from inference.cascade.boxes import overlap
+from inference.cascade.classifier import TwoPassClassifier
+from inference.cascade.scenes import find_subjects
+from inference.model_files.backbones import DETR
+from inference.model_files.folder import SHIPPED, read_model
 from inference.runtimes import load_runtime
-from inference.scenes import find_subjects
 
 
 def jpeg(image, **options):
@@ -122,7 +122,7 @@ def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
 
 
 def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, photo_of):
-    class BlindAtFirst(Judge):
+    class BlindAtFirst(TwoPassClassifier):
         blind = True
 
         def run(self, backbone, images):
@@ -134,10 +134,10 @@ def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, 
 
     model = read_model(SHIPPED / "default")
     runtimes = {backbone: load_runtime(backbone, on_cpu) for backbone in model.stages.values()}
-    judge = BlindAtFirst(model, runtimes, on_cpu)
+    classifier = BlindAtFirst(model, runtimes, on_cpu)
     room = ImageOps.fit(photo_of("coco"), (1200, 900))
     room.paste(ImageOps.fit(photo_of("dalmatian"), (180, 180)), (960, 680))
-    [[dog, *_]] = find_subjects([room], judge.glance([room]), judge)
+    [[dog, *_]] = find_subjects([room], classifier.first_pass([room]), classifier)
     assert dog.kind is Kind.DOG
     assert overlap(dog.box, (960 / 1200, 680 / 900, 1140 / 1200, 860 / 900)) > 0.3
 

@@ -10,10 +10,10 @@ from core.breeds import breeds
 from core.errors import ImageFault
 from core.settings import Settings
 from core.verdict import WHOLE_PHOTO, Kind
-from inference import classic
-from inference.checkpoints import fetch
+from inference.classic import pipeline as classic
 from inference.loading import load_recognizer
-from training.photo_sets import udacity_breeds
+from inference.model_files.checkpoints import fetch
+from training.data.photo_sets import udacity_breeds
 
 
 @pytest.fixture(scope="module", params=["vgg16", "resnet50"])

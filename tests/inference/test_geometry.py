@@ -5,11 +5,17 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO
-from inference.backbones import BY_ID
 from inference.batches import in_batches
-from inference.boxes import area, around, crop, overlap, shared_area, within
-from inference.detector import DOG, PERSON, SAME_SUBJECT, hunches, read_scene
-from inference.screenshots import photo_area
+from inference.cascade.boxes import area, around, crop, overlap, shared_area, within
+from inference.cascade.detector import (
+    DOG,
+    PERSON,
+    SAME_SUBJECT_OVERLAP,
+    read_scene,
+    weak_detections,
+)
+from inference.cascade.screenshots import photo_area
+from inference.model_files.backbones import BY_ID
 
 spans = st.tuples(st.floats(0, 1), st.floats(0, 1)).map(sorted)
 boxes = st.builds(lambda x, y: (x[0], y[0], x[1], y[1]), spans, spans)
@@ -47,8 +53,8 @@ def query(kind, centre, size, confidence=0.99):
 
 def test_hunches_are_small_and_likeliest_first():
     places = [((0.2, 0.2), 0.1, 0.001), ((0.5, 0.5), 0.8, 0.1), ((0.8, 0.8), 0.1, 0.02)]
-    found = hunches(np.stack([query(DOG, *place) for place in places]))
-    assert [hunch.confidence for hunch in found] == pytest.approx([0.02, 0.001])
+    found = weak_detections(np.stack([query(DOG, *place) for place in places]))
+    assert [detection.confidence for detection in found] == pytest.approx([0.02, 0.001])
 
 
 def test_bystanders_and_repeats_are_left_out():
@@ -70,12 +76,12 @@ def test_bystanders_and_repeats_are_left_out():
 
 @given(seed=st.integers(0, 10_000))
 def test_a_crowd_gives_a_few_distinct_subjects(seed):
-    chance = np.random.default_rng(seed)
-    rows = [query(DOG, chance.random(2), chance.uniform(0.05, 0.9)) for _ in range(40)]
+    rng = np.random.default_rng(seed)
+    rows = [query(DOG, rng.random(2), rng.uniform(0.05, 0.9)) for _ in range(40)]
     found = [animal.box for animal in read_scene(np.stack(rows)).animals]
     assert 1 <= len(found) <= MAX_SUBJECTS
     assert all(0 <= edge <= 1 for box in found for edge in box)
-    assert all(overlap(a, b) < SAME_SUBJECT for n, a in enumerate(found) for b in found[:n])
+    assert all(overlap(a, b) < SAME_SUBJECT_OVERLAP for n, a in enumerate(found) for b in found[:n])
 
 
 def noise(size):

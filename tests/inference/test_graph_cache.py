@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from core.errors import SetupError
-from inference.backbones import MOBILENET
-from inference.checkpoints import REVISIONS, fetch
+from inference.model_files.backbones import MOBILENET
+from inference.model_files.checkpoints import REVISIONS, fetch
 from inference.runtimes import load_runtime
 from inference.runtimes.convert import root_cause
 from inference.runtimes.graph_cache import GraphCache

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from core.errors import SetupError
-from inference import room
-from inference.backbones import DENSENET, SIGLIP
-from inference.checkpoints import fetch
+from inference.cascade.lookalike import LookAlike
 from inference.loading import describe, load_recognizer
-from inference.lookalike import LookAlike
-from inference.model_folder import MANIFEST, SHIPPED, TENSORS, read_model
+from inference.model_files import preflight
+from inference.model_files.backbones import DENSENET, SIGLIP
+from inference.model_files.checkpoints import fetch
+from inference.model_files.folder import MANIFEST, SHIPPED, TENSORS, read_model
 
 
 @pytest.fixture
@@ -66,12 +66,12 @@ def test_backbones_come_from_a_folder_and_changed_ones_are_refused(copy, tmp_pat
 
 @pytest.mark.parametrize(("memory", "disk", "cause"), [(1e9, 9e9, "memory"), (9e9, 1e9, "disk")])
 def test_a_small_machine_is_told_before_the_download(on_cpu, monkeypatch, memory, disk, cause):
-    monkeypatch.setattr(room, "is_at_hand", lambda *_: False)
-    monkeypatch.setattr(room, "memory_bytes", lambda: memory)
-    monkeypatch.setattr(room, "free_bytes", lambda _: disk)
+    monkeypatch.setattr(preflight, "is_at_hand", lambda *_: False)
+    monkeypatch.setattr(preflight, "memory_bytes", lambda: memory)
+    monkeypatch.setattr(preflight, "free_bytes", lambda _: disk)
     with pytest.raises(SetupError, match=f"of {cause}.*DOGBOT_MODEL=densenet"):
-        room.check_room([DENSENET.name, SIGLIP.name], on_cpu)
-    room.check_room([DENSENET.name], on_cpu)
+        preflight.check_resources([DENSENET.name, SIGLIP.name], on_cpu)
+    preflight.check_resources([DENSENET.name], on_cpu)
 
 
 def test_a_folder_cannot_offer_a_person_other_breeds():

@@ -9,9 +9,9 @@ from PIL import Image
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.model_folder import read_model
-from inference.networks import BreedNetwork, build_classifier, centre_crop
-from training.recipes import SCRATCH, SCRATCH_AUGMENTED, TRANSFER
+from inference.classic.architectures import BreedNetwork, build_classifier, centre_crop
+from inference.model_files.folder import read_model
+from training.classic.recipes import SCRATCH, SCRATCH_AUGMENTED, TRANSFER
 from training.record import read_record
 
 # Trained on generated pictures by the first release. Never write it again.

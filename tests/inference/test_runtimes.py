@@ -10,11 +10,18 @@ from torch import nn
 
 from core.errors import SetupError
 from inference import runtimes
-from inference.agreement import cosines, run_both_paths
-from inference.backbones import DENSENET, DENSENET_SMALL, DETR, MOBILENET, SIGLIP, SIGLIP_SMALL
-from inference.boxes import overlap
-from inference.detector import read_scene
+from inference.cascade.boxes import overlap
+from inference.cascade.detector import read_scene
+from inference.model_files.backbones import (
+    DENSENET,
+    DENSENET_SMALL,
+    DETR,
+    MOBILENET,
+    SIGLIP,
+    SIGLIP_SMALL,
+)
 from inference.runtimes import Engine, choose_engine, compiled, graph_cache, load_runtime
+from inference.runtimes.agreement import cosines, run_both_paths
 from inference.runtimes.eager import TorchRuntime
 from inference.runtimes.int8 import WEIGHT_LIMIT, Int8Layer
 from inference.runtimes.modules import build
@@ -86,23 +93,23 @@ def test_a_picture_gets_the_same_features_alone_and_in_a_batch(on_cpu):
 
 
 class SmallMemory(nn.Module):
-    def __init__(self, room):
+    def __init__(self, capacity):
         super().__init__()
-        self.room = room
+        self.capacity = capacity
 
     def forward(self, pixels):
-        if len(pixels) > self.room:
+        if len(pixels) > self.capacity:
             raise torch.OutOfMemoryError
         return pixels.flatten(1)
 
 
 def test_running_out_of_memory_makes_batches_smaller():
     pictures = [np.full((1, 1, 1), number, np.uint8) for number in range(7)]
-    runtime = TorchRuntime(SmallMemory(room=1), "cpu", half=False)
+    runtime = TorchRuntime(SmallMemory(capacity=1), "cpu", half=False)
     assert runtime(pictures).ravel().tolist() == list(range(7))
     assert runtime.batch_size == 1
     with pytest.raises(torch.OutOfMemoryError):
-        TorchRuntime(SmallMemory(room=0), "cpu", half=False)(pictures)
+        TorchRuntime(SmallMemory(capacity=0), "cpu", half=False)(pictures)
 
 
 @given(seed=st.integers(0, 10_000), convolution=st.booleans())

@@ -2,8 +2,8 @@
 
 import pytest
 
-from training.answers import ask
-from training.evaluation import set_figures
+from training.evaluation.predictions import predict
+from training.evaluation.summary import set_metrics
 
 # Some two standard errors short of the model card's figures, for a sample of this size.
 FLOORS = [
@@ -22,8 +22,8 @@ FLOORS = [
 
 
 def figures(recognizer, photos):
-    answers, _ = ask(recognizer, photos)
-    found = set_figures(answers, udacity_only=photos[0].set == "seed133")
+    answers, _ = predict(recognizer, photos)
+    found = set_metrics(answers, udacity_only=photos[0].set == "seed133")
     return {name: figure.value for name, figure in found.items()}
 
 

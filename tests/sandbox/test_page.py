@@ -9,7 +9,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from sandbox.waiting import PATIENCE
+from sandbox.waiting import TIMEOUT_SECONDS
 from tests.harness import (
     ScriptedRecognizer,
     checked_sandbox,
@@ -21,7 +21,7 @@ from tests.harness import (
 )
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-expect.set_options(timeout=PATIENCE * 1000)
+expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
 
 RECOGNIZER = ScriptedRecognizer()
 BEAGLE, PUG, PERSON = map(RECOGNIZER.photo, [dog("beagle"), dog("pug"), human("whippet")])
@@ -62,7 +62,7 @@ async def page(browser, settings):
             await browser.new_page() as tab,
         ):
             errors, urls = [], []
-            tab.set_default_timeout(PATIENCE * 1000)
+            tab.set_default_timeout(TIMEOUT_SECONDS * 1000)
             tab.on("pageerror", lambda error: errors.append(error))
             tab.on("console", lambda line: "Content Security" in line.text and errors.append(line))
             tab.on("request", lambda request: urls.append(request.url.removeprefix("blob:")))

@@ -10,9 +10,9 @@ import pytest
 
 from dogbot import train
 from dogbot.cli import main
-from training.answers import DEGRADATIONS, file_of
-from training.photo_sets import read_photo_set
-from training.recipes import RECIPES
+from training.classic.recipes import RECIPES
+from training.data.photo_sets import read_photo_set
+from training.evaluation.predictions import DEGRADATIONS, file_of
 
 from .pictures import write, write_breeds
 

@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from core.settings import Settings
-from inference.heads import Linear, unit
+from inference.cascade.heads import Linear, unit
 from inference.loading import load_recognizer
-from inference.model_folder import Label
-from training import heads
+from inference.model_files.folder import Label
+from training.data.photo_sets import read_photo_set
 from training.heads import breed_head, calibration
+from training.heads import train as heads
 from training.heads.breed_head import fit_breeds
 from training.heads.features import cached
 from training.heads.lookalikes import fit_lookalike
-from training.photo_sets import read_photo_set
 
 
-def normal(chance, *shape):
-    return chance.normal(size=shape).astype(np.float32)
+def normal(rng, *shape):
+    return rng.normal(size=shape).astype(np.float32)
 
 
 def marked(labels):
@@ -32,43 +32,43 @@ def fit(inputs, answers, start=None):
 
 
 def test_a_breed_head_learns_through_wrong_labels():
-    chance = np.random.default_rng(0)
-    centres, truth = normal(chance, 12, 30), np.repeat(np.arange(12), 40)
-    wrong = chance.random(len(truth)) < 0.1
-    fitted = fit(centres[truth] + normal(chance, len(truth), 30), marked((truth + wrong) % 12))
-    unseen = centres[truth] + normal(chance, len(truth), 30)
+    rng = np.random.default_rng(0)
+    centres, truth = normal(rng, 12, 30), np.repeat(np.arange(12), 40)
+    wrong = rng.random(len(truth)) < 0.1
+    fitted = fit(centres[truth] + normal(rng, len(truth), 30), marked((truth + wrong) % 12))
+    unseen = centres[truth] + normal(rng, len(truth), 30)
     assert (fitted.head(unit(unseen)).argmax(1) == truth).mean() > 0.95
 
 
 def test_a_coarse_label_does_not_blur_its_breeds():
-    chance = np.random.default_rng(0)
-    centres, truth = normal(chance, 3, 30), np.repeat(np.arange(3), 60)
+    rng = np.random.default_rng(0)
+    centres, truth = normal(rng, 3, 30), np.repeat(np.arange(3), 60)
     answers = marked(truth)
     answers[10:60, 1] = 1  # most photos of the first breed are labelled "first or second"
-    fitted = fit(centres[truth] + normal(chance, len(truth), 30), answers)
+    fitted = fit(centres[truth] + normal(rng, len(truth), 30), answers)
     assert (fitted.held_out.argmax(1) == truth).mean() > 0.95
 
 
 def test_a_breed_with_two_photos_is_known_by_its_name():
-    chance = np.random.default_rng(0)
-    centres, truth = normal(chance, 20, 50), np.repeat(np.arange(20), 2)
-    photos, unseen = (centres[truth] + 2 * normal(chance, len(truth), 50) for _ in range(2))
+    rng = np.random.default_rng(0)
+    centres, truth = normal(rng, 20, 50), np.repeat(np.arange(20), 2)
+    photos, unseen = (centres[truth] + 2 * normal(rng, len(truth), 50) for _ in range(2))
     plain, named = (fit(photos, marked(truth), start).head for start in (None, 2 * centres))
     right = [(head(unit(unseen)).argmax(1) == truth).mean() for head in (plain, named)]
     assert right[0] + 0.15 < right[1]
 
 
 def test_breeds_that_look_alike_lend_to_each_other(monkeypatch):
-    chance = np.random.default_rng(0)
-    families, truth = normal(chance, 4, 60), np.repeat(np.arange(40), 3)
-    centres = families[np.arange(40) % 4] + 0.3 * normal(chance, 40, 60)
-    photos, unseen = (centres[truth] + 3 * normal(chance, len(truth), 60) for _ in range(2))
+    rng = np.random.default_rng(0)
+    families, truth = normal(rng, 4, 60), np.repeat(np.arange(40), 3)
+    centres = families[np.arange(40) % 4] + 0.3 * normal(rng, 40, 60)
+    photos, unseen = (centres[truth] + 3 * normal(rng, len(truth), 60) for _ in range(2))
 
     def right_family():
         return (fit(photos, marked(truth)).head(unit(unseen)).argmax(1) % 4 == truth % 4).mean()
 
     with_kin = right_family()
-    monkeypatch.setattr(breed_head, "KINSHIP", 0)
+    monkeypatch.setattr(breed_head, "SHARED_COVARIANCE", 0)
     assert with_kin > right_family()
 
 
@@ -81,30 +81,32 @@ def test_held_out_scores_know_nothing_of_their_own_photo():
 
 
 def test_an_overconfident_head_is_cooled():
-    chance = np.random.default_rng(0)
-    honest = 3 * normal(chance, 4000, 8)
-    answers = np.eye(8, dtype=np.float32)[(honest + chance.gumbel(size=honest.shape)).argmax(1)]
+    rng = np.random.default_rng(0)
+    honest = 3 * normal(rng, 4000, 8)
+    answers = np.eye(8, dtype=np.float32)[(honest + rng.gumbel(size=honest.shape)).argmax(1)]
     head = Linear(np.eye(8, dtype=np.float32), np.zeros(8, np.float32))
-    cooled, trial = calibration.calibrated(head, 2 * honest, answers, np.zeros(8, np.float32))
+    cooled, results = calibration.calibrated(head, 2 * honest, answers, np.zeros(8, np.float32))
     assert cooled.weight[0, 0] == pytest.approx(0.5, abs=0.07)
-    assert trial.confidence.mean() == pytest.approx(trial.right.mean(), abs=0.02)
+    assert results.confidence.mean() == pytest.approx(results.right.mean(), abs=0.02)
 
 
 @given(seed=st.integers(0, 10_000), skill=st.floats(0.5, 1.2))
 def test_sure_answers_are_right_often_enough(seed, skill):
-    chance = np.random.default_rng(seed)
-    confidence = chance.random(500)
-    trial = calibration.Trial(confidence, (chance.random(500) < skill * confidence).astype(float))
-    sure = confidence >= calibration.sure_from(trial, np.full(500, 1 / 500))
-    assert trial.right[sure].sum() >= calibration.SURE_ACCURACY * sure.sum() - 1e-9
+    rng = np.random.default_rng(seed)
+    confidence = rng.random(500)
+    results = calibration.HeldOutResults(
+        confidence, (rng.random(500) < skill * confidence).astype(float)
+    )
+    sure = confidence >= calibration.sure_from(results, np.full(500, 1 / 500))
+    assert results.right[sure].sum() >= calibration.SURE_ACCURACY * sure.sum() - 1e-9
 
 
 @given(seed=st.integers(0, 10_000))
 def test_sparing_second_opinions_costs_no_more_than_is_allowed(seed):
-    chance = np.random.default_rng(seed)
-    confidence, weights = chance.random(2000), np.full(2000, 1 / 2000)
-    first = calibration.Trial(confidence, (chance.random(2000) < confidence).astype(float))
-    second = calibration.Trial(confidence, np.ones(2000))
+    rng = np.random.default_rng(seed)
+    confidence, weights = rng.random(2000), np.full(2000, 1 / 2000)
+    first = calibration.HeldOutResults(confidence, (rng.random(2000) < confidence).astype(float))
+    second = calibration.HeldOutResults(confidence, np.ones(2000))
     below = calibration.settled_from(first, second, weights)
     assert below < 0.99
     assert 1 - first.escalated(second, below).right.mean() <= calibration.SPARED_ACCURACY + 1e-3
@@ -119,13 +121,13 @@ def test_common_and_new_breeds_are_expected_most():
 
 
 def test_look_alikes_follow_the_person_and_not_the_group():
-    chance = np.random.default_rng(0)
-    group_looks, prototypes = 3 * normal(chance, 4, 40), normal(chance, 20, 40)
+    rng = np.random.default_rng(0)
+    group_looks, prototypes = 3 * normal(rng, 4, 40), normal(rng, 20, 40)
 
     def photograph(count):
         groups, people = np.arange(count).repeat(4) % 4, np.arange(count).repeat(4)
-        traits = np.pad(2 * normal(chance, count, 10), [(0, 0), (0, 30)])
-        faces = 10 + group_looks[groups] + traits[people] + 0.3 * normal(chance, 4 * count, 40)
+        traits = np.pad(2 * normal(rng, count, 10), [(0, 0), (0, 30)])
+        faces = 10 + group_looks[groups] + traits[people] + 0.3 * normal(rng, 4 * count, 40)
         return faces, groups.astype(str), people.astype(str)
 
     head = fit_lookalike(*photograph(1000), prototypes)

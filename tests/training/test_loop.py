@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import SetupError
-from inference.model_folder import read_model
-from inference.networks import BreedNetwork
-from training import classifiers
-from training.augmentation import Augmentation
-from training.loop import cross_entropy
-from training.photo_sets import read_photo_set
-from training.recipes import FINETUNE, RECIPES, SCRATCH, SCRATCH_AUGMENTED, TRANSFER
+from inference.classic.architectures import BreedNetwork
+from inference.model_files.folder import read_model
+from training.classic import train as classic
+from training.classic.augmentation import Augmentation
+from training.classic.loop import cross_entropy
+from training.classic.recipes import FINETUNE, RECIPES, SCRATCH, SCRATCH_AUGMENTED, TRANSFER
+from training.data.photo_sets import read_photo_set
 from training.record import read_record
 
 from .pictures import write_breeds
@@ -28,7 +28,7 @@ def photos(tmp_path, settings):
 def train(photos, tmp_path, settings):
     def run(recipe, epochs, out="model", photos=photos, seed=0, **options):
         recipe = replace(recipe, epochs=epochs, batch_size=3)
-        classifiers.train(recipe, photos, tmp_path / out, settings, seed=seed, **options)
+        classic.train(recipe, photos, tmp_path / out, settings, seed=seed, **options)
         return read_model(tmp_path / out)
 
     return run

@@ -11,7 +11,7 @@ from core.breeds import breeds
 from core.errors import SetupError
 from core.verdict import Kind
 from training import inspection
-from training.photo_sets import label_for, read_photo_set, sample
+from training.data.photo_sets import label_for, read_photo_set, sample
 
 from .pictures import write, write_breeds
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from inference.backbones import Floats
-from inference.heads import Linear, softmax, unit
+from inference.cascade.heads import Linear, softmax, unit
+from inference.model_files.backbones import Floats
 
 FOLDS = 5
 # The share of labels taken to be wrong. One that the head finds absurd then stops pulling at it.
 LABEL_NOISE = 0.08
 # The share of a breed's weights that it is expected to have in common with similar breeds.
-KINSHIP = 0.5
+SHARED_COVARIANCE = 0.5
 DIRECTIONS = 500
 STEPS = 20
 # Roughly how sharply one photo's loss curves, from which each direction's step size follows.
@@ -29,36 +29,40 @@ class FittedHead:
     """Each photo's scores from the folds that lacked it."""
 
 
-def photo_counts(answers: Floats) -> Floats:
+def photo_counts(targets: Floats) -> Floats:
     """For each breed, at least 1. A coarse label is shared among its breeds."""
-    counts: Floats = (answers / answers.sum(1, keepdims=True)).sum(0).clip(1)
+    counts: Floats = (targets / targets.sum(1, keepdims=True)).sum(0).clip(1)
     return counts
 
 
-def _kinship(inputs: Floats, answers: Floats) -> Floats:
+def _weight_covariance(inputs: Floats, targets: Floats) -> Floats:
     """The covariance expected of the breeds' weights: those that look alike lend to each other."""
-    looks = unit(answers.T @ inputs)
-    return (KINSHIP * looks @ looks.T + (1 - KINSHIP) * np.eye(len(looks))).astype(np.float32)
+    looks = unit(targets.T @ inputs)
+    return (
+        SHARED_COVARIANCE * looks @ looks.T + (1 - SHARED_COVARIANCE) * np.eye(len(looks))
+    ).astype(np.float32)
 
 
-def _descend(inputs: Floats, answers: Floats, given: Floats, decays: Floats) -> Floats:
+def _descend(inputs: Floats, targets: Floats, given: Floats, decays: Floats) -> Floats:
     """The weights that best add to the `given` scores, with a row for each input."""
-    shape = inputs.shape[1], answers.shape[1]
-    rows, columns = np.nonzero(answers)
-    given = given + np.log(photo_counts(answers))
-    coupling = np.linalg.inv(_kinship(inputs[:, :-1], answers))
+    shape = inputs.shape[1], targets.shape[1]
+    rows, columns = np.nonzero(targets)
+    given = given + np.log(photo_counts(targets))
+    coupling = np.linalg.inv(_weight_covariance(inputs[:, :-1], targets))
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         weight = flat.reshape(shape).astype(np.float32)
-        chances = softmax(inputs @ weight + given)
-        labelled = chances[rows, columns]
+        probabilities = softmax(inputs @ weight + given)
+        labelled = probabilities[rows, columns]
         right = np.bincount(rows, labelled).astype(np.float32)
         likelihood = right + LABEL_NOISE / shape[1]
-        chances *= (right / likelihood)[:, None]
-        chances[rows, columns] -= labelled / likelihood[rows]
+        probabilities *= (right / likelihood)[:, None]
+        probabilities[rows, columns] -= labelled / likelihood[rows]
         pull = decays[:, None] * (weight @ coupling)
         total = -np.log(likelihood).mean() + (pull * weight).sum() / 2
-        return float(total), (inputs.T @ chances / len(inputs) + pull).ravel().astype(np.float64)
+        return float(total), (inputs.T @ probabilities / len(inputs) + pull).ravel().astype(
+            np.float64
+        )
 
     options = {"maxiter": STEPS, "maxcor": 5}
     found = minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options)
@@ -68,10 +72,10 @@ def _descend(inputs: Floats, answers: Floats, given: Floats, decays: Floats) -> 
 
 def fit_breeds(
     views: Sequence[Floats],
-    answers: Floats,
+    targets: Floats,
     scales: Floats,
     start: Floats,
-    stiffness: float,
+    l2: float,
     seed: int,
 ) -> FittedHead:
     """`views` has each photo's inputs as it is, and then as altered. `answers` marks its breeds.
@@ -79,7 +83,7 @@ def fit_breeds(
     An input with a larger scale is leaned on more. `stiffness` holds the head near the weights
     in `start`.
     """
-    decay = stiffness / len(answers)
+    decay = l2 / len(targets)
     centre = views[0].mean(0)
     centred = np.concatenate(views) - centre
     given = centred @ start.T
@@ -92,18 +96,18 @@ def fit_breeds(
     inputs = np.hstack([centred @ basis, constant])
     decays = np.append(decay * steps**2, 0).astype(np.float32)
 
-    every_answer = np.concatenate([answers] * len(views))
+    all_targets = np.concatenate([targets] * len(views))
 
     def fit(photos: NDArray[np.bool_]) -> Linear:
         rows = np.tile(photos, len(views))
-        found = _descend(inputs[rows], every_answer[rows], given[rows], decays)
+        found = _descend(inputs[rows], all_targets[rows], given[rows], decays)
         weight = start + (basis @ found[:-1]).T * scales
         return Linear(weight, constant[0] * found[-1] - weight @ centre)
 
     # Photos come in breed order, so dealing them out spreads each breed over the folds.
-    deals = np.tile(np.arange(FOLDS), (len(answers) // FOLDS + 1, 1))
-    folds = np.random.default_rng(seed).permuted(deals, axis=1).ravel()[: len(answers)]
-    held_out = np.empty_like(answers)
+    deals = np.tile(np.arange(FOLDS), (len(targets) // FOLDS + 1, 1))
+    folds = np.random.default_rng(seed).permuted(deals, axis=1).ravel()[: len(targets)]
+    held_out = np.empty_like(targets)
     for fold in np.unique(folds):
         held_out[folds == fold] = fit(folds != fold)(views[0][folds == fold])
-    return FittedHead(fit(np.ones(len(answers), bool)), held_out)
+    return FittedHead(fit(np.ones(len(targets), bool)), held_out)

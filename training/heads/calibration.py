@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from core.breeds import breeds
-from inference.backbones import Floats
-from inference.heads import Linear, softmax
-from inference.model_folder import Label
+from inference.cascade.heads import Linear, softmax
+from inference.model_files.backbones import Floats
+from inference.model_files.folder import Label
 from training.heads.breed_head import photo_counts
 
 WELL_KNOWN_RANK = 50
@@ -24,12 +24,12 @@ TRAFFIC_POWER = 1.5
 # A sure answer is right 97% of the time. Where one differs from its label, a third of the time
 # the label is wrong.
 SURE_ACCURACY = 0.955
-NEVER = 1.01
+NEVER_SURE = 1.01
 # The accuracy that we give up by not asking for a second opinion on every dog.
 SPARED_ACCURACY = 0.003
 
 
-def popularity(labels: Sequence[Label], answers: Floats) -> Floats:
+def popularity(labels: Sequence[Label], targets: Floats) -> Floats:
     def bonus(label: Label) -> float:
         breed = breeds().get(label.id)
         if breed is None:  # whoever adds a breed expects to see it
@@ -39,64 +39,64 @@ def popularity(labels: Sequence[Label], answers: Floats) -> Floats:
             return WELL_KNOWN
         return REGISTERED if rank else 0
 
-    counts = photo_counts(answers)
+    counts = photo_counts(targets)
     plenty = PLENTY_POWER * np.log((counts / np.median(counts)).clip(1, MOST_PLENTY))
     prior: Floats = np.array([bonus(label) for label in labels], np.float32) + plenty
     return prior
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOutResults:
     """How a head did on held-out photos."""
 
     confidence: Floats
     right: Floats
 
     @classmethod
-    def of(cls, scores: Floats, answers: Floats) -> "Trial":
-        return cls(softmax(scores).max(1), answers[np.arange(len(scores)), scores.argmax(1)])
+    def of(cls, scores: Floats, targets: Floats) -> "HeldOutResults":
+        return cls(softmax(scores).max(1), targets[np.arange(len(scores)), scores.argmax(1)])
 
-    def escalated(self, second: "Trial", below: float) -> "Trial":
+    def escalated(self, second: "HeldOutResults", below: float) -> "HeldOutResults":
         unsure = self.confidence < below
-        return Trial(
+        return HeldOutResults(
             np.where(unsure, second.confidence, self.confidence),
             np.where(unsure, second.right, self.right),
         )
 
 
-def photo_weights(answers: Floats, prior: Floats) -> Floats:
+def photo_weights(targets: Floats, prior: Floats) -> Floats:
     """Makes the training photos count as the photos that we expect would."""
-    shares = answers / answers.sum(1, keepdims=True)
-    weights: Floats = shares @ (np.exp(TRAFFIC_POWER * prior) / photo_counts(answers))
+    shares = targets / targets.sum(1, keepdims=True)
+    weights: Floats = shares @ (np.exp(TRAFFIC_POWER * prior) / photo_counts(targets))
     weights /= weights.sum()
     return weights
 
 
 def calibrated(
-    head: Linear, held_out: Floats, answers: Floats, prior: Floats
-) -> tuple[Linear, Trial]:
+    head: Linear, held_out: Floats, targets: Floats, prior: Floats
+) -> tuple[Linear, HeldOutResults]:
     """With the prior added, at the temperature where confidence best predicts being right."""
-    weights = photo_weights(answers, prior)
+    weights = photo_weights(targets, prior)
 
-    def loss(sharpness: float) -> float:
-        trial = Trial.of(np.float32(sharpness) * held_out + prior, answers)
-        return float(weights @ (trial.confidence - trial.right) ** 2)
+    def loss(inverse_temperature: float) -> float:
+        results = HeldOutResults.of(np.float32(inverse_temperature) * held_out + prior, targets)
+        return float(weights @ (results.confidence - results.right) ** 2)
 
     found = minimize_scalar(loss, bounds=(0.3, 2.5), options={"xatol": 0.01})
-    sharpness = np.float32(found.x)
-    final = Linear(sharpness * head.weight, sharpness * head.bias + prior)
-    return final, Trial.of(sharpness * held_out + prior, answers)
+    inverse_temperature = np.float32(found.x)
+    final = Linear(inverse_temperature * head.weight, inverse_temperature * head.bias + prior)
+    return final, HeldOutResults.of(inverse_temperature * held_out + prior, targets)
 
 
-def sure_from(trial: Trial, weights: Floats) -> float:
+def sure_from(results: HeldOutResults, weights: Floats) -> float:
     """The lowest confidence above which answers are right often enough."""
-    order = np.argsort(-trial.confidence)
-    accuracy = np.cumsum((weights * trial.right)[order]) / np.cumsum(weights[order])
-    enough = trial.confidence[order][accuracy >= SURE_ACCURACY]
-    return max(0.5, float(enough.min())) if len(enough) else NEVER
+    order = np.argsort(-results.confidence)
+    accuracy = np.cumsum((weights * results.right)[order]) / np.cumsum(weights[order])
+    enough = results.confidence[order][accuracy >= SURE_ACCURACY]
+    return max(0.5, float(enough.min())) if len(enough) else NEVER_SURE
 
 
-def settled_from(first: Trial, second: Trial, weights: Floats) -> float:
+def settled_from(first: HeldOutResults, second: HeldOutResults, weights: Floats) -> float:
     """The lowest confidence above which a second opinion adds next to nothing."""
     order = np.argsort(-first.confidence)
     forgone = np.cumsum((weights * (second.right - first.right))[order])

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from core.settings import Settings
-from inference import cores
-from inference.backbones import Backbone, Floats
-from inference.checkpoints import checksum
+from inference import threads
+from inference.model_files.backbones import Backbone, Floats
+from inference.model_files.checkpoints import checksum
 from inference.runtimes import Runtime, load_runtime
 from training.progress import track
 
@@ -61,7 +61,7 @@ class Features:
         def compute(indexes: Sequence[int]) -> Floats:
             if backbone not in self._runtimes:
                 self._runtimes[backbone] = load_runtime(backbone, self._settings)
-            pictures = cores.spread(lambda i: backbone.pixels(views[i].draw()), indexes)
+            pictures = threads.parallel_map(lambda i: backbone.pixels(views[i].draw()), indexes)
             return self._runtimes[backbone](pictures)
 
         source = f"{backbone.id} {checksum(backbone.name, self._settings)}"

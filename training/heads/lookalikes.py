@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, null_space
 
-from inference.backbones import Floats
-from inference.heads import Linear, softmax, unit
+from inference.cascade.heads import Linear, softmax, unit
+from inference.model_files.backbones import Floats
 
 # More directions tell breeds apart better, and make one person's answer less steady.
 STEADY_DIRECTIONS = 5
 SHRINKAGE = 2.0
 # Scores are in standard deviations. This makes the first share about a third.
-SHARPNESS = 2.0
+INVERSE_TEMPERATURE = 2.0
 BALANCING_STEPS = 200
 
 
@@ -63,4 +63,6 @@ def fit_lookalike(
         (prototypes - prototypes.mean(0)) @ to_traits, full_matrices=False
     )
     weight = (unit(left @ right) @ to_traits.T).astype(np.float32)
-    return Linear(SHARPNESS * weight, SHARPNESS * _balanced_bias(faces @ weight.T))
+    return Linear(
+        INVERSE_TEMPERATURE * weight, INVERSE_TEMPERATURE * _balanced_bias(faces @ weight.T)
+    )

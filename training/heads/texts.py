@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from core.settings import Settings
-from inference.backbones import SIGLIP, Floats
-from inference.checkpoints import checksum, fetch
-from inference.heads import Hints, Linear, unit
-from inference.model_folder import Label
+from inference.cascade.heads import Hints, Linear, unit
+from inference.model_files.backbones import SIGLIP, Floats
+from inference.model_files.checkpoints import checksum, fetch
+from inference.model_files.folder import Label
 from training.heads.features import cached
 
 BREED_PROMPTS = ("a photo of a {}, a type of dog.", "{} dog breed", "{}")
 # Half of SigLIP's own scale, so that unlikely groups keep a score that heads can use.
-HINT_SCALE = 60
+TEXT_LOGIT_SCALE = 60
 # The first three are `NAMED_HINTS`, and the last two tell one subject from several.
 HINT_PROMPTS = (
     "cat, kitten, tabby cat, persian cat, siamese cat, hairless sphynx cat, black cat",
@@ -72,6 +72,6 @@ def breed_texts(labels: Sequence[Label], settings: Settings) -> Floats:
 
 def text_hints(settings: Settings) -> Hints:
     words = [(row, word) for row, line in enumerate(HINT_PROMPTS) for word in line.split(", ")]
-    weight = HINT_SCALE * embed([f"a photo of a {word}." for _, word in words], settings)
+    weight = TEXT_LOGIT_SCALE * embed([f"a photo of a {word}." for _, word in words], settings)
     groups = np.eye(len(HINT_PROMPTS), dtype=np.float32)[:, [row for row, _ in words]]
     return Hints(Linear(weight, np.zeros(len(words), np.float32)), groups)

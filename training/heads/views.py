@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from inference.boxes import crop
-from inference.faces import head
-from inference.pictures import PORTRAIT_SIDE
+from inference.cascade.boxes import crop
+from inference.cascade.decoded_photo import PORTRAIT_SIDE
+from inference.cascade.faces import crop_face
+from training.data.photo_sets import Photo
 from training.heads.features import View
-from training.photo_sets import Photo
 
 
 def plain(photo: Photo) -> View:
@@ -23,22 +23,22 @@ def rough(photo: Photo, variant: int = 0) -> View:
     key = f"{photo.digest} rough {variant}"
 
     def draw() -> Image.Image:
-        chance = random.Random(key)
+        rng = random.Random(key)
         image = photo.open(PORTRAIT_SIDE)
         if variant % 2 == 0:
             image = ImageOps.mirror(image)
-        if chance.random() < 0.3:
-            image = image.rotate(chance.uniform(-20, 20), Image.Resampling.BILINEAR)
+        if rng.random() < 0.3:
+            image = image.rotate(rng.uniform(-20, 20), Image.Resampling.BILINEAR)
         width, height = image.size
-        left, top, right, bottom = (chance.uniform(0, 0.1) for _ in range(4))
+        left, top, right, bottom = (rng.uniform(0, 0.1) for _ in range(4))
         image = image.crop((left * width, top * height, (1 - right) * width, (1 - bottom) * height))
-        if chance.random() < 0.25:
-            image = ImageEnhance.Brightness(image).enhance(chance.uniform(0.3, 0.8))
-        if chance.random() < 0.2:
-            image = image.filter(ImageFilter.GaussianBlur(chance.uniform(0.5, 1.8)))
-        if chance.random() < 0.3:
+        if rng.random() < 0.25:
+            image = ImageEnhance.Brightness(image).enhance(rng.uniform(0.3, 0.8))
+        if rng.random() < 0.2:
+            image = image.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 1.8)))
+        if rng.random() < 0.3:
             saved = io.BytesIO()
-            image.save(saved, "JPEG", quality=chance.randint(25, 80))
+            image.save(saved, "JPEG", quality=rng.randint(25, 80))
             image = Image.open(saved)
         return image
 
@@ -47,16 +47,16 @@ def rough(photo: Photo, variant: int = 0) -> View:
 
 def face(view: View) -> View:
     """Framed as the worker frames a person."""
-    return View(f"{view.key} face", lambda: head(view.draw()))
+    return View(f"{view.key} face", lambda: crop_face(view.draw()))
 
 
-def _paste(canvas: Image.Image, photo: Photo, share: float, chance: random.Random) -> None:
+def _paste(canvas: Image.Image, photo: Photo, share: float, rng: random.Random) -> None:
     """With a soft oval edge, so that there is no frame to learn."""
     piece = photo.open(PORTRAIT_SIDE)
     piece.thumbnail((max(1, round(share * min(canvas.size))),) * 2)
     mask = Image.radial_gradient("L").resize(piece.size).point(lambda far: (190 - far) * 6)
-    left = chance.randint(0, canvas.width - piece.width)
-    top = chance.randint((canvas.height - piece.height) // 3, canvas.height - piece.height)
+    left = rng.randint(0, canvas.width - piece.width)
+    top = rng.randint((canvas.height - piece.height) // 3, canvas.height - piece.height)
     canvas.paste(piece, (left, top), mask)
 
 
@@ -65,9 +65,9 @@ def placed(dog: Photo, background: Photo) -> View:
     key = f"{dog.digest} placed on {background.digest}"
 
     def draw() -> Image.Image:
-        chance = random.Random(key)
+        rng = random.Random(key)
         canvas = background.open(2 * PORTRAIT_SIDE)
-        _paste(canvas, dog, chance.uniform(0.3, 0.7), chance)
+        _paste(canvas, dog, rng.uniform(0.3, 0.7), rng)
         return canvas
 
     return View(key, draw)
@@ -96,12 +96,12 @@ def distant(photo: Photo) -> View:
     key = f"{photo.digest} distant"
 
     def draw() -> Image.Image:
-        chance = random.Random(key)
+        rng = random.Random(key)
         image = photo.open(PORTRAIT_SIDE)
         if photo.group == "scene":  # what the detector might mistake for a dog
-            left, top = chance.uniform(0, 0.6), chance.uniform(0, 0.6)
+            left, top = rng.uniform(0, 0.6), rng.uniform(0, 0.6)
             image = crop(image, (left, top, left + 0.4, top + 0.4))
-        image.thumbnail((chance.randint(40, 110),) * 2)
+        image.thumbnail((rng.randint(40, 110),) * 2)
         return image
 
     return View(key, draw)
@@ -112,14 +112,14 @@ def backdrop(photo: Photo) -> View:
     key = f"{photo.digest} backdrop"
 
     def draw() -> Image.Image:
-        chance = random.Random(key)
-        left, top = chance.choice((0, 0.72)), chance.choice((0, 0.72))
+        rng = random.Random(key)
+        left, top = rng.choice((0, 0.72)), rng.choice((0, 0.72))
         image = crop(photo.open(PORTRAIT_SIDE), (left, top, left + 0.28, top + 0.28))
         image = image.resize((PORTRAIT_SIDE,) * 2, Image.Resampling.BICUBIC)
-        ink, size = chance.choice(("white", "black")), chance.randint(8, 36)
-        for _ in range(chance.choice((0, 2, 4, 8))):
-            words = "".join(chance.choices(string.ascii_letters + " " * 9, k=chance.randint(4, 20)))
-            place = chance.randint(0, 120), chance.randint(0, 200)
+        ink, size = rng.choice(("white", "black")), rng.randint(8, 36)
+        for _ in range(rng.choice((0, 2, 4, 8))):
+            words = "".join(rng.choices(string.ascii_letters + " " * 9, k=rng.randint(4, 20)))
+            place = rng.randint(0, 120), rng.randint(0, 200)
             ImageDraw.Draw(image).text(place, words, ink, font_size=size)
         return image
 

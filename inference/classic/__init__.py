@@ -1,0 +1,1 @@
+"""The classic pipeline and the classic recipes' networks, kept for study and comparison."""

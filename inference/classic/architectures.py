@@ -1,0 +1,157 @@
+"""The classic recipes' breed classifiers, as training builds them and as the worker runs them."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import nn
+
+from core.errors import SetupError
+from core.settings import Settings
+from inference.model_files.backbones import DENSENET, Floats, Pixels
+from inference.model_files.checkpoints import verify
+from inference.model_files.folder import ModelFolder, Preprocessing, Tensors
+from inference.runtimes import choose_engine
+from inference.runtimes.modules import Normalise, build
+
+THREE_CONVOLUTIONS = "three-convolutions"
+FOUR_BLOCKS = "four-blocks"
+DENSENET_LINEAR = "densenet121-linear"
+DENSENET_LAST_BLOCK = "densenet121-last-block"
+
+DENSENET_FEATURES = 1024
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """`trained(frozen(pixels))` gives a score for each breed. A model folder stores `trained`."""
+
+    frozen: nn.Sequential
+    trained: nn.Sequential
+    backbones: tuple[str, ...] = ()
+
+    def tensors(self) -> Tensors:
+        return {name: t.numpy(force=True).copy() for name, t in self.trained.state_dict().items()}
+
+    def to(self, device: torch.device) -> "Classifier":
+        for part in self.frozen, self.trained:
+            part.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self
+
+
+def _named(**layers: nn.Module) -> nn.Sequential:
+    """These names are stored in model folders, so they never change."""
+    return nn.Sequential(OrderedDict(layers))
+
+
+def _dense_layers(breeds: int, dropout: float) -> dict[str, nn.Module]:
+    return {
+        "flatten": nn.Flatten(),
+        "hidden": nn.Sequential(nn.Dropout(dropout), nn.Linear(128 * 7 * 7, 500), nn.ReLU()),
+        "dropout": nn.Dropout(dropout),
+        "classifier": nn.Linear(500, breeds),
+    }
+
+
+def _three_convolutions(breeds: int, _: Settings) -> Classifier:
+    def block(inputs: int, outputs: int, stride: int) -> nn.Module:
+        # Pooling commutes with ReLU, and first leaves it a quarter of the work.
+        return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1), nn.MaxPool2d(2), nn.ReLU())
+
+    blocks = nn.Sequential(block(3, 32, 2), block(32, 64, 2), block(64, 128, 1))
+    return Classifier(nn.Sequential(), _named(blocks=blocks, **_dense_layers(breeds, 0.3)))
+
+
+def _four_blocks(breeds: int, _: Settings) -> Classifier:
+    def block(inputs: int, outputs: int) -> nn.Module:
+        convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+        return nn.Sequential(convolution, nn.MaxPool2d(2), nn.BatchNorm2d(outputs), nn.ReLU())
+
+    blocks = nn.Sequential(block(3, 16), block(16, 32), block(32, 64), block(64, 128))
+    return Classifier(nn.Sequential(), _named(blocks=blocks, **_dense_layers(breeds, 0.4)))
+
+
+def pretrained_densenet(settings: Settings) -> nn.Module:
+    """timm's DenseNet-121, from normalised images to pooled features."""
+    return build(DENSENET, settings).get_submodule("1")
+
+
+def _densenet_linear(breeds: int, settings: Settings) -> Classifier:
+    head = _named(classifier=nn.Linear(DENSENET_FEATURES, breeds))
+    return Classifier(nn.Sequential(pretrained_densenet(settings)), head, (DENSENET.name,))
+
+
+def _densenet_last_block(breeds: int, settings: Settings) -> Classifier:
+    densenet = pretrained_densenet(settings)
+    *early, block, norm = densenet.get_submodule("features").children()
+    head = _named(
+        block=block,
+        norm=norm,
+        pool=densenet.get_submodule("global_pool"),
+        classifier=nn.Linear(DENSENET_FEATURES, breeds),
+    )
+    return Classifier(nn.Sequential(*early), head.requires_grad_(True), (DENSENET.name,))
+
+
+ARCHITECTURES: dict[str, Callable[[int, Settings], Classifier]] = {
+    THREE_CONVOLUTIONS: _three_convolutions,
+    FOUR_BLOCKS: _four_blocks,
+    DENSENET_LINEAR: _densenet_linear,
+    DENSENET_LAST_BLOCK: _densenet_last_block,
+}
+
+
+def build_classifier(
+    architecture: str, preprocessing: Preprocessing, breeds: int, settings: Settings
+) -> Classifier:
+    classifier = ARCHITECTURES[architecture](breeds, settings)
+    classifier.frozen.insert(0, Normalise(preprocessing.mean, preprocessing.std)).eval()
+    return classifier
+
+
+def centre_crop(image: Image.Image, preprocessing: Preprocessing) -> Pixels:
+    """Resizes and crops in one step, so that a long strip is never enlarged whole."""
+    side = min(image.size) * preprocessing.crop / preprocessing.resize
+    left, top = (image.width - side) / 2, (image.height - side) / 2
+    size, box = (preprocessing.crop,) * 2, (left, top, left + side, top + side)
+    return np.asarray(image.resize(size, Image.Resampling.BILINEAR, box))
+
+
+def torch_device(settings: Settings) -> torch.device:
+    return torch.device("cuda" if choose_engine(settings).is_cuda else "cpu")
+
+
+class BreedNetwork:
+    """A model folder's `network`, ready to answer."""
+
+    def __init__(self, model: ModelFolder, settings: Settings) -> None:
+        manifest, network = model.manifest, model.manifest.network
+        if network is None or network.architecture not in ARCHITECTURES:
+            raise SetupError(f"The model {model.id} has no network that we know. Upgrade dogbot.")
+        verify(manifest.backbones, settings)
+        self._preprocessing = network.preprocessing
+        self._device = torch_device(settings)
+        classifier = build_classifier(
+            network.architecture, network.preprocessing, len(manifest.breeds), settings
+        )
+        stored = {name: torch.tensor(array) for name, array in model.part("network").items()}
+        try:
+            classifier.trained.load_state_dict(stored)
+        except RuntimeError as error:
+            raise SetupError(
+                f"The weights of {model.id} do not fit the breeds and network in its model.json. "
+                "Undo any edit to it, or train it again."
+            ) from error
+        classifier.to(self._device)
+        self._module = nn.Sequential(classifier.frozen, classifier.trained).eval()
+
+    @torch.inference_mode()
+    def log_probabilities(self, images: Sequence[Image.Image]) -> Floats:
+        """A row for each image, and a column for each of the manifest's breeds."""
+        pixels = np.stack([centre_crop(image, self._preprocessing) for image in images])
+        scores = self._module(torch.from_numpy(pixels).to(self._device))
+        result: Floats = scores.log_softmax(dim=1).numpy(force=True)
+        return result

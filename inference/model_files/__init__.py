@@ -1,0 +1,1 @@
+"""What a model is made of: its folder, and the pretrained networks that it names."""

@@ -1,0 +1,141 @@
+"""The model folder: a manifest and one safetensors file. docs/model-folders.md has the format."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BaseModel, ValidationError
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
+
+from core.errors import SetupError
+from inference.model_files.backbones import BY_ID, DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
+
+SHIPPED = Path(__file__).parents[1] / "models"
+MANIFEST = "model.json"
+TENSORS = "weights.safetensors"
+
+Tensors = dict[str, NDArray[np.generic]]
+Stage = Literal["first", "second", "face", "detector"]
+
+# Format 1 named no stages: each head implied its own.
+FORMAT_1_STAGES: dict[str, tuple[Stage, Backbone]] = {
+    "kind": ("first", DENSENET),
+    "breed": ("first", DENSENET),
+    "second_kind": ("second", SIGLIP),
+    "lookalike": ("face", DENSENET),
+    "face_lookalike": ("face", SIGLIP_SMALL),
+    "scene": ("detector", DETR),
+}
+
+
+class Label(BaseModel, frozen=True):
+    id: str
+    name: str
+
+
+class Preprocessing(BaseModel, frozen=True):
+    """Resize the short side to `resize`, crop the centre to `crop`, then normalise."""
+
+    resize: int
+    crop: int
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+
+
+class Network(BaseModel, frozen=True):
+    """A breed classifier trained by a classic recipe. Its tensors are named `network.*`."""
+
+    architecture: str
+    preprocessing: Preprocessing
+
+
+def _known(backbone: str) -> str:
+    if backbone not in BY_ID:
+        raise ValueError(f"{backbone!r} is not one of {', '.join(BY_ID)}")
+    return backbone
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal[1, 2] = 2
+    recipe: str
+    breeds: tuple[Label, ...]
+    backbones: dict[str, str] = {}
+    """The SHA-256 of each pretrained checkpoint that the tensors were fitted to, by its name."""
+    stages: dict[Stage, Annotated[str, AfterValidator(_known)]] = {}
+    """The id of the backbone that each stage runs."""
+    network: Network | None = None
+    weights_sha256: str = ""
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    manifest: Manifest
+    tensors: Tensors
+    stages: dict[Stage, Backbone]
+
+    @property
+    def id(self) -> str:
+        digest = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()
+        return f"{self.manifest.recipe}-{digest[:12]}"
+
+    def part(self, name: str) -> Tensors:
+        """The tensors named `name.*`, without that prefix."""
+        prefix = f"{name}."
+        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
+
+
+def read_model(folder: Path) -> ModelFolder:
+    try:
+        manifest = Manifest.model_validate_json((folder / MANIFEST).read_text("utf-8-sig"))
+        weights = (folder / TENSORS).read_bytes()
+        tensors = safetensors.load(weights)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SetupError(
+            f"{folder / MANIFEST} is damaged or from a newer dogbot "
+            f"({'.'.join(map(str, first['loc']))}: {first['msg']}). Upgrade, or train it again."
+        ) from error
+    except (OSError, UnicodeError, SafetensorError) as error:
+        raise SetupError(
+            f"{folder} is not a model folder ({error}). Set DOGBOT_MODEL to default, densenet, "
+            "classic or a folder that `dogbot train` wrote."
+        ) from error
+    if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
+        raise SetupError(f"{folder / TENSORS} does not match its {MANIFEST}. Copy both again.")
+    if "breed.bias" in tensors and len(tensors["breed.bias"]) != len(manifest.breeds):
+        raise SetupError(
+            f"{folder / MANIFEST} lists {len(manifest.breeds)} breeds, and the model was trained "
+            f"on {len(tensors['breed.bias'])}. Undo the edit, or train it again."
+        )
+    if manifest.format == 1:
+        return _from_format_1(manifest, tensors)
+    return ModelFolder(manifest, tensors, {s: BY_ID[id_] for s, id_ in manifest.stages.items()})
+
+
+def _from_format_1(manifest: Manifest, tensors: Tensors) -> ModelFolder:
+    """Its `face_lookalike` is our `lookalike`, and its scene heads lack the row for portraits."""
+    stages = dict(stage for head, stage in FORMAT_1_STAGES.items() if f"{head}.bias" in tensors)
+    renamed = {name.removeprefix("face_"): tensor for name, tensor in tensors.items()}
+    for name, rows in tensors.items():
+        if name.startswith(("scene.", "second_scene.")):
+            renamed[name] = np.concatenate([rows, np.zeros_like(rows)])
+    return ModelFolder(manifest, renamed, stages)
+
+
+def write_model(folder: Path, manifest: Manifest, tensors: Tensors) -> None:
+    weights = safetensors.save({k: np.array(v, order="C") for k, v in tensors.items()})
+    manifest = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / TENSORS, weights)
+    write_whole(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """An interruption leaves the old file or the new one."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)

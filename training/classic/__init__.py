@@ -1,0 +1,1 @@
+"""Trains the classic recipes' networks."""

@@ -1,0 +1,1 @@
+"""Reads labelled photos from disk."""

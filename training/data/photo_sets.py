@@ -1,0 +1,225 @@
+"""A labelled photo set: checked, mapped to our breeds, and split for training."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from PIL import Image
+
+from core.breeds import breeds, match_breed, plain_words
+from core.errors import BadImageError, SetupError
+from core.images import decode
+from core.settings import Settings
+from core.verdict import Box, Kind
+from inference.model_files.folder import Label
+from training.data.folder_formats import Row, Skipped, Split, list_dogs, list_kind
+from training.data.inspection import Fingerprint, find_copies, inspect
+
+HELD_OUT_SHARE = 0.1
+NUMBER_PREFIX = re.compile(r"^(n\d{8}-|\d+\s*[._-])(?=.*[^\W\d_])")
+# Stanford Dogs' "cocker_spaniel" is the English one; everywhere else that name is the American.
+STANFORD_NAMES = {"n02102318-cocker_spaniel": "English Cocker Spaniel"}
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    split: Split
+    set: str
+    kind: Kind
+    breeds: tuple[str, ...] = ()
+    """The right answers: several where the label is coarse, none where there is no label."""
+    group: str = ""
+    boxes: tuple[tuple[Kind, Box], ...] = ()
+    source: str = ""
+    digest: str = ""
+    """The SHA-256 of the file."""
+
+    def open(self, min_side: int) -> Image.Image:
+        try:
+            return decode(self.path.read_bytes(), min_side)
+        except (OSError, BadImageError) as error:
+            raise SetupError(f"Could not read {self.path} again ({error}). Run again.") from error
+
+
+@dataclass(frozen=True)
+class PhotoSet:
+    photos: tuple[Photo, ...]
+    labels: tuple[Label, ...]
+    """Every breed that a photo names, by id."""
+    skipped: tuple[Skipped, ...] = ()
+    duplicates: tuple[tuple[Photo, ...], ...] = ()
+    """Copies of one picture that lie in more than one split."""
+    merged: tuple[tuple[Label, tuple[str, ...]], ...] = ()
+    """Breeds that several different names were taken to mean, with those names."""
+
+    def select(self, *splits: Split, kind: Kind | None = None) -> list[Photo]:
+        return [p for p in self.photos if p.split in splits and kind in (None, p.kind)]
+
+    def labelled(self, *splits: Split) -> list[Photo]:
+        """The dogs whose breed is known."""
+        return [photo for photo in self.select(*splits) if photo.breeds]
+
+    def keeping(self, photos: Iterable[Photo]) -> "PhotoSet":
+        kept = tuple(photos)
+        named = {breed for photo in kept for breed in photo.breeds}
+        return replace(self, photos=kept, labels=tuple(x for x in self.labels if x.id in named))
+
+
+def read_photo_set(
+    data: Path,
+    settings: Settings,
+    *,
+    people: Path | None = None,
+    others: Path | None = None,
+    seed: int = 0,
+    for_training: bool = True,
+) -> PhotoSet:
+    """Reads any layout of docs/training.md.
+
+    For training, validation photos are carved from `train` where there are none, and test photos
+    too where the layout has no splits. For evaluation, photos with no split are all `test`.
+    """
+    sources = [(data, list_dogs(data))]
+    for folder, kind in (people, Kind.HUMAN), (others, Kind.OTHER):
+        if folder is not None:
+            sources.append((folder, list_kind(folder, kind)))
+    rows: list[Row] = []
+    fingerprints: list[Fingerprint] = []
+    skipped: list[Skipped] = []
+    for folder, listing in sources:
+        readable, unreadable = _check(folder, listing, settings)
+        rows += [row for row, _ in readable]
+        fingerprints += [fingerprint for _, fingerprint in readable]
+        skipped += unreadable
+
+    labels: dict[str, Label] = {}
+    photos = []
+    for row, fingerprint in zip(rows, fingerprints, strict=True):
+        ids = [labels.setdefault(label.id, label).id for label in map(label_for, row.names)]
+        photos.append(
+            Photo(
+                path=row.path,
+                split=row.split or ("train" if for_training else "test"),
+                set=row.set,
+                kind=row.kind,
+                breeds=tuple(dict.fromkeys(ids)),
+                group=row.group,
+                boxes=row.boxes,
+                source=row.source,
+                digest=fingerprint.digest,
+            )
+        )
+    pictures = find_copies(fingerprints)
+    if for_training:
+        photos = _carve(photos, rows, pictures, seed)
+    return PhotoSet(
+        photos=tuple(photos),
+        labels=tuple(labels[id_] for id_ in sorted(labels)),
+        skipped=tuple(skipped),
+        duplicates=_across_splits(photos, pictures),
+        merged=_merged(rows),
+    )
+
+
+@cache
+def label_for(name: str) -> Label:
+    """Our breed of that name, whatever its case, separators or number; otherwise a new breed."""
+    bare = NUMBER_PREFIX.sub("", unicodedata.normalize("NFC", STANFORD_NAMES.get(name, name)))
+    if breed := match_breed(bare):
+        return Label(id=breed.id, name=breed.name)
+    words = re.split(r"[\s_-]+", bare.strip(" _-") or name)
+    return Label(
+        id="-".join(plain_words(bare)) or bare,
+        name=" ".join(word[:1].upper() + word[1:] for word in words),
+    )
+
+
+def _shuffle_key(photo: Photo, seed: int) -> bytes:
+    """A seeded order that depends on neither the files' names nor where they lie."""
+    return hashlib.sha256(f"{seed} {photo.digest}".encode()).digest()
+
+
+def sample(photos: Sequence[Photo], most: int, key: Callable[[Photo], object]) -> list[Photo]:
+    """At most `most` of the photos that share a key: always the same ones, in their old order."""
+    taken: Counter[object] = Counter()
+    chosen = set()
+    for photo in sorted(photos, key=lambda photo: photo.digest):
+        taken[key(photo)] += 1
+        if taken[key(photo)] <= most:
+            chosen.add(photo)
+    return [photo for photo in photos if photo in chosen]
+
+
+@cache
+def udacity_breeds() -> frozenset[str]:
+    return frozenset(breed.id for breed in breeds().values() if breed.udacity_number)
+
+
+def _check(
+    folder: Path, listing: Iterable[Row | Skipped], settings: Settings
+) -> tuple[list[tuple[Row, Fingerprint]], list[Skipped]]:
+    entries = list(listing)
+    rows = [entry for entry in entries if isinstance(entry, Row)]
+    skipped = [entry for entry in entries if isinstance(entry, Skipped)]
+    readable = []
+    for row, result in zip(rows, inspect([r.path for r in rows], settings.cache_dir), strict=True):
+        if isinstance(result, Fingerprint):
+            readable.append((row, result))
+        else:
+            skipped.append(Skipped(row.path, result))
+    if not readable:
+        example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
+        raise SetupError(
+            f"No usable photos in {folder}{example}. docs/training.md shows how to lay them out."
+        )
+    return readable, skipped
+
+
+def _carve(
+    photos: Sequence[Photo], rows: Sequence[Row], pictures: Sequence[int], seed: int
+) -> list[Photo]:
+    """Holds out a share of each breed or set, keeping copies and one person's photos together."""
+    validated = {photo.kind for photo in photos if photo.split == "valid"}
+    strata: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index in sorted(range(len(photos)), key=lambda i: _shuffle_key(photos[i], seed)):
+        photo, row = photos[index], rows[index]
+        if photo.split == "train":
+            stratum = (photo.kind, photo.set, photo.breeds, row.split)
+            strata[stratum][row.individual or pictures[index]].append(index)
+
+    carved = list(photos)
+    for stratum_units in strata.values():
+        units = list(stratum_units.values())
+        first = rows[units[0][0]]
+        wanted: list[Split] = [] if first.kind in validated else ["valid"]
+        if first.split is None:
+            wanted.append("test")
+        count = max(1, round(len(units) * HELD_OUT_SHARE))
+        for split in wanted:
+            if len(units) - count >= 2:
+                for index in (index for unit in units[:count] for index in unit):
+                    carved[index] = replace(photos[index], split=split)
+                units = units[count:]
+    return carved
+
+
+def _across_splits(
+    photos: Sequence[Photo], pictures: Sequence[int]
+) -> tuple[tuple[Photo, ...], ...]:
+    copies = defaultdict(list)
+    for photo, picture in zip(photos, pictures, strict=True):
+        copies[picture].append(photo)
+    return tuple(tuple(same) for same in copies.values() if len({p.split for p in same}) > 1)
+
+
+def _merged(rows: Sequence[Row]) -> tuple[tuple[Label, tuple[str, ...]], ...]:
+    names: dict[Label, dict[str, str]] = defaultdict(dict)
+    for name in sorted({name for row in rows for name in row.names}):
+        names[label_for(name)].setdefault("".join(plain_words(name)), name)
+    return tuple((label, tuple(named.values())) for label, named in names.items() if len(named) > 1)

@@ -1,0 +1,173 @@
+"""All of a model's figures on one photo set, and the tables that show them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from core.verdict import Kind
+from training.data.photo_sets import udacity_breeds
+from training.evaluation import metrics
+from training.evaluation.metrics import Bin, Confusion, Metrics, grouped
+from training.evaluation.predictions import Prediction
+
+ALL = "all"
+UDACITY_SET = "seed133"
+POOLED_SETS = (("seed133", "common"), ("people", "others"))
+CONFUSIONS_SHOWN = 10
+
+HEADINGS = {
+    "top1": "Top-1",
+    "top5": "Top-5",
+    "loss": "Loss",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "calibration_error": "Calibration error",
+    "sure": "Sure",
+    "sure_and_right": "Right when sure",
+    "called_dog": "Called a dog",
+    "called_human": "Called a human",
+    "called_other": "Called neither",
+    "lookalikes_used": "Breeds in use",
+    "commonest_lookalike": "Commonest breed",
+    "lookalike_bias": "Bias",
+    "lookalike_steadiness": "Look-alike steadiness",
+    "same_dog_agreement": "Dogs with one answer",
+    "dog_check": "Dog check says dog",
+    "face_check": "Face found",
+}
+
+
+class PhotoAnswer(BaseModel, frozen=True):
+    path: str
+    set: str
+    group: str
+    true_kind: Kind
+    true_breeds: tuple[str, ...]
+    kind: Kind | None
+    sure: bool
+    breeds: dict[str, float]
+    """The first five, best first."""
+
+
+class Evaluation(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    model: str
+    notes: tuple[str, ...]
+    sets: dict[str, Metrics]
+    kinds: dict[str, Metrics]
+    """By what the photos really show."""
+    groups: dict[str, Metrics]
+    """By FairFace's ethnic group."""
+    checks: dict[str, Metrics]
+    """The classic pipeline's two detectors, each on its own."""
+    calibration: list[Bin]
+    confusions: list[Confusion]
+    answers: list[PhotoAnswer]
+
+
+def evaluate(
+    model: str,
+    answers: Sequence[Prediction],
+    *,
+    udacity_only: bool = False,
+    checks: Mapping[str, Metrics] | None = None,
+    notes: Sequence[str] = (),
+) -> Evaluation:
+    sets = grouped(answers, lambda answer: answer.photo.set)
+    if len(sets) > 1:
+        for first, second in POOLED_SETS:
+            if first in sets and second in sets:
+                sets[f"{first}+{second}"] = sets[first] + sets[second]
+        sets.setdefault(ALL, list(answers))
+    if udacity_only or UDACITY_SET in sets:
+        where = "Every set" if udacity_only else UDACITY_SET
+        notes = [*notes, f"{where} ranks only the 133 Udacity breeds, as published results do."]
+    faces = grouped(filter(metrics.ethnic_group, answers), metrics.ethnic_group)
+    return Evaluation(
+        model=model,
+        notes=tuple(notes),
+        sets={
+            name: set_metrics(members, udacity_only=udacity_only or name == UDACITY_SET)
+            for name, members in sets.items()
+        },
+        kinds={
+            kind: metrics.kind_metrics(members)
+            for kind, members in grouped(answers, lambda answer: answer.photo.kind).items()
+        },
+        groups={name: set_metrics(members) for name, members in faces.items()},
+        checks=dict(checks or {}),
+        calibration=metrics.calibration(answers),
+        confusions=metrics.confusions(answers),
+        answers=[_photo_answer(answer) for answer in answers],
+    )
+
+
+def set_metrics(answers: Sequence[Prediction], *, udacity_only: bool = False) -> Metrics:
+    return (
+        metrics.breed_metrics(answers, udacity_breeds() if udacity_only else None)
+        | metrics.kind_metrics(answers)
+        | metrics.lookalike_metrics(answers)
+        | metrics.steadiness_metrics(answers)
+    )
+
+
+def _photo_answer(answer: Prediction) -> PhotoAnswer:
+    photo = answer.photo
+    return PhotoAnswer(
+        path=str(photo.path).encode(errors="backslashreplace").decode(),
+        set=photo.set,
+        group=photo.group,
+        true_kind=photo.kind,
+        true_breeds=photo.breeds,
+        kind=answer.kind,
+        sure=answer.sure,
+        breeds=dict(zip(answer.breeds[:5], answer.probabilities.tolist(), strict=False)),
+    )
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+def tables(evaluation: Evaluation) -> list[Table]:
+    """The terminal and the report show the same ones. Those with nothing measured are left out."""
+    sets, called = evaluation.sets, ["called_dog", "called_human", "called_other"]
+    spread = ["lookalikes_used", "commonest_lookalike"]
+    # These rows would only repeat or blur a figure that belongs to one kind of photo.
+    single = {name: row for name, row in sets.items() if name != ALL and "+" not in name} or sets
+    by_set = {name: row for name, row in sets.items() if name != ALL} if len(sets) > 1 else {}
+    candidates = [
+        _table("Breeds", "Set", sets, ["top1", "top5", "loss"]),
+        _table("Weighted by photos per breed", "Set", sets, ["precision", "recall", "f1"]),
+        _table("Doubt", "Set", sets, ["calibration_error", "sure", "sure_and_right"]),
+        _table("Detectors", "Really", evaluation.kinds, called),
+        _table("Detectors, by set", "Set", by_set, called),
+        _table(
+            "The classic checks alone", "Really", evaluation.checks, ["dog_check", "face_check"]
+        ),
+        _table("Look-alikes", "Set", single, [*spread, "lookalike_bias"]),
+        _table("Faces, by group", "Group", evaluation.groups, ["called_human", *spread]),
+        _table("One dog, several photos", "Set", single, ["same_dog_agreement"], "Dogs"),
+        _table("One person, several photos", "Set", single, ["lookalike_steadiness"], "People"),
+    ]
+    return [table for table in candidates if table.rows]
+
+
+def _table(
+    title: str, by: str, rows: Mapping[str, Metrics], keys: list[str], counted: str = "Photos"
+) -> Table:
+    return Table(
+        title,
+        [by, counted, *(HEADINGS[key] for key in keys)],
+        [
+            [name, f"{row[keys[0]].count:,}", *(str(row.get(key, "-")) for key in keys)]
+            for name, row in rows.items()
+            if keys[0] in row
+        ],
+    )
