@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from benchmarks import chat, recognition
 from benchmarks.photos import PHOTOS, mix
+from core.machine import core_count
 from core.settings import load_settings
-from inference import threads
 from inference.runtimes import choose_engine
 
 # About half of the photos end at the first pass, so the median of a few dozen swings widely.
@@ -31,7 +31,7 @@ def main() -> None:
         parser.error(f"the benchmarks need the photo set in {PHOTOS}, which is not distributed")
 
     photos = mix(args.photos)
-    print(f"{threads.COUNT} cores; {choose_engine(load_settings()).value}; {len(photos)} photos")
+    print(f"{core_count()} cores; {choose_engine(load_settings()).value}; {len(photos)} photos")
     for part in args.only:
         for name, result in parts[part]():
             print(f"{name}: {result}", flush=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from benchmarks.deployment import TIMEOUT_SECONDS, Deployment, Part, deployed
 from benchmarks.photos import mix
 from core.settings import load_settings
-from sandbox import Message, media
+from sandbox import Message, User, media
 
 Row = tuple[str, str]
 
@@ -89,11 +89,12 @@ async def _replies(ours: Deployment, classic: Deployment, pictures: list[media.M
 
 async def _seen_before(ours: Deployment, worker: Part, pictures: list[media.Media]) -> list[Row]:
     telegram = ours.telegram
-    answered = []
+    answered: dict[Message, User] = {}
     for picture in pictures:
-        sent = telegram.user().send(picture.anew())
+        user = telegram.user()
+        sent = user.send(picture.anew())
         if any("Top 5" in label for label in (await sent.answer()).buttons):
-            answered.append(sent)
+            answered[sent] = user
 
     async def row(name: str, again: Callable[[Message], Message]) -> Row:
         before = telegram.counts["download"], await worker.metric(INFERENCES)
@@ -109,7 +110,7 @@ async def _seen_before(ours: Deployment, worker: Part, pictures: list[media.Medi
         await row("A photo seen before, forwarded", lambda sent: telegram.user().forward(sent)),
         await row(
             "/top5 afterwards, with its card drawn",
-            lambda sent: telegram.users[sent.chat.id].send("/top5", reply_to=sent),
+            lambda sent: answered[sent].send("/top5", reply_to=sent),
         ),
     ]
 

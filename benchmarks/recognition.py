@@ -17,13 +17,14 @@ import numpy as np
 from benchmarks.deployment import deployed
 from benchmarks.photos import large_files
 from core.jobs import Job, JobQueue, JobState
+from core.machine import core_count
 from core.redis import connect
 from core.settings import load_settings
 from core.tasks import race
 from dogbot.identify import MANY_FILES
-from inference import threads
 from inference.loading import load_recognizer
-from inference.model_files.backbones import BY_ID, Backbone
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import BY_ID
 from inference.runtimes import load_runtime
 
 Row = tuple[str, str]
@@ -165,7 +166,7 @@ def arithmetic() -> Iterator[Row]:
     yield "Processor's fp32 peak", f"{peak:.0f} billion multiply-adds a second"
     for backbone in BY_ID.values():
         work = _giga_multiply_adds(backbone)
-        pictures = [np.zeros((backbone.side, backbone.side, 3), np.uint8)] * 4 * threads.COUNT
+        pictures = [np.zeros((backbone.side, backbone.side, 3), np.uint8)] * 4 * core_count()
         run = partial(load_runtime(backbone, load_settings()), pictures)
         each = min(_milliseconds(run) for _ in range(3)) / len(pictures)
         yield (

@@ -39,10 +39,6 @@ class Breed:
     life_years: Span | None
     photo_page: str | None
 
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return self.aliases_in("en")
-
     def name_in(self, language: str) -> str:
         return self._text("name", language)
 

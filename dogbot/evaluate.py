@@ -13,13 +13,8 @@ from rich.text import Text
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
-from dogbot.photo_options import (
-    add_photo_options,
-    positive,
-    printable,
-    read_photos,
-    require_train_extra,
-)
+from dogbot.photo_options import add_photo_options, read_photos, require_train_extra
+from dogbot.terminal import positive, printable
 from inference.recognizer import Recognizer
 
 if TYPE_CHECKING:
@@ -83,11 +78,12 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     unknown = sum(named.isdisjoint(photo.breeds) for photo in chosen if photo.breeds)
     if unknown:
         notes.append(f"Photos of breeds that the model never named count as wrong: {unknown:,}.")
+    is_classic = settings.model == "classic"
     evaluation = evaluate(
         recognizer.model_id,
         answers,
         udacity_only=args.udacity_breeds,
-        checks=_classic_checks(recognizer, chosen, args.degrade),
+        checks=_classic_checks(recognizer, chosen, args.degrade) if is_classic else {},
         notes=notes,
     )
     names = {label.id: label.name for label in photos.labels} | known
@@ -144,11 +140,11 @@ def _only_sets(photos: Sequence["Photo"], wanted: Sequence[str]) -> list["Photo"
 def _classic_checks(
     recognizer: Recognizer, photos: Sequence["Photo"], degradation: str | None
 ) -> dict[str, "Metrics"]:
+    """The classic pipeline's two detectors alone. Only that model needs torchvision imported."""
     from inference.classic.pipeline import ClassicRecognizer
     from training.classic.checks import measure_checks
 
-    if not isinstance(recognizer, ClassicRecognizer):
-        return {}
+    assert isinstance(recognizer, ClassicRecognizer)
     return measure_checks(recognizer, photos, degradation)
 
 

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from core.images import MAX_BYTES
 from core.settings import Settings
 from core.verdict import Kind, Subject, Verdict
-from dogbot.photo_options import positive, printable
+from dogbot.terminal import positive, printable
 
 MANY_FILES = 20
 # In a folder these are photos; other files are passed over. A file named outright is always tried.

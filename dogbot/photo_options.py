@@ -1,7 +1,6 @@
 """The options by which `train` and `evaluate` are given photos."""
 
 import argparse
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,15 +8,10 @@ from typing import TYPE_CHECKING
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
+from dogbot.terminal import note
 
 if TYPE_CHECKING:
     from training.data.photo_sets import PhotoSet
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
 
 
 def add_photo_options(parser: argparse.ArgumentParser) -> None:
@@ -77,12 +71,3 @@ def read_photos(
         for photo in photos.photos
         if given.get(photo.kind) or (photo.breeds and udacity_breeds().issuperset(photo.breeds))
     )
-
-
-def note(line: str) -> None:
-    print(printable(line), file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """File names are the user's text, and must not drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -10,7 +10,8 @@ from core.breeds import breeds
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
-from dogbot.photo_options import add_photo_options, note, positive, read_photos, require_train_extra
+from dogbot.photo_options import add_photo_options, read_photos, require_train_extra
+from dogbot.terminal import note, positive
 
 if TYPE_CHECKING:
     from training.data.photo_sets import PhotoSet

@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from core.errors import ImageFault
+from core.machine import core_count
 from core.verdict import Verdict
-from inference import threads
 from inference.recognizer import Recognizer
 
 Item = TypeVar("Item")
@@ -40,7 +40,7 @@ class PhotoByPhoto:
         self.batch_size = recognizer.batch_size
         self._recognizer = recognizer
         # Spare threads decode while others wait for a backbone.
-        self._pool = ThreadPoolExecutor(2 * threads.COUNT, thread_name_prefix="photo")
+        self._pool = ThreadPoolExecutor(2 * core_count(), thread_name_prefix="photo")
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         return list(

@@ -1,9 +1,9 @@
 """A local Bot API server with a chat page, for trying the bot and for testing it."""
 
 from sandbox import media
-from sandbox.chats import Chat, Group
+from sandbox.chats import Chat, Message
 from sandbox.faults import Fault
-from sandbox.messages import Message
+from sandbox.groups import Group
 from sandbox.people import User
 from sandbox.server import Sandbox
 from sandbox.spec import Spec

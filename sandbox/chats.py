@@ -1,29 +1,166 @@
-"""Private chats and groups: their messages, and what the bot may do in them."""
+"""A chat and its messages, as a test or the page reads them and as the Bot API gives them."""
 
 from __future__ import annotations
 
 import time
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Literal
-
-from telegram.constants import ChatID
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from sandbox import membership
-from sandbox.formatting import typed
+from sandbox.files import FileStore
+from sandbox.formatting import Text
 from sandbox.media import Media
-from sandbox.messages import Message
 from sandbox.protocol import ApiError, Json, present
+from sandbox.switches import Switches
+from sandbox.updates import UpdateQueue
 from sandbox.waiting import TIMEOUT_SECONDS, Signal
 
-if TYPE_CHECKING:
-    from sandbox.people import User
-    from sandbox.state import TelegramState
 
-GroupKind = Literal["group", "supergroup", "forum"]
+class Person(Protocol):
+    """What chats and the Bot API know of a user."""
 
-ANONYMOUS_ADMIN = {"id": int(ChatID.ANONYMOUS_ADMIN), "is_bot": True, "first_name": "Group"}
-CHANNEL_SENDER = {"id": int(ChatID.FAKE_CHANNEL), "is_bot": True, "first_name": "Channel"}
-TELEGRAM = {"id": int(ChatID.SERVICE_CHAT), "is_bot": False, "first_name": "Telegram"}
+    id: int
+    profile_photos: list[Media]
+
+    def to_json(self) -> Json: ...
+
+
+class ChatHost(Protocol):
+    """What a chat needs of the Telegram that it is in."""
+
+    bot: Json
+    mention: str
+    switches: Switches
+    changed: Signal
+    files: FileStore
+    updates: UpdateQueue
+    chats: dict[int, Chat]
+
+    def new_id(self) -> int: ...
+
+    def remember(self, message: Message) -> None: ...
+
+    def post(self, message: Message) -> Message: ...
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Message:
+    chat: Chat
+    sender: Json
+    body: Text = field(default_factory=Text)
+    media: Json = field(default_factory=dict)
+    extras: Json = field(default_factory=dict)
+    """Further fields of the Bot API's Message."""
+    reply_to: Message | None = None
+    topic: Message | None = None
+    """The message that opened its forum topic or its thread of channel comments."""
+    markup: Json | None = None
+    link_preview: Json | None = None
+    inline_id: str | None = None
+
+    id: int = 0
+    date: int = field(default_factory=lambda: int(time.time()))
+    at: float = field(default_factory=time.monotonic)
+    answers: list[Message] = field(default_factory=list)
+    """The bot's replies to it."""
+    edits: int = 0
+    deleted: bool = False
+    hidden: bool = False
+    """Privacy mode kept it from the bot."""
+    update: Json | None = None
+    """What the bot was given, or None if Telegram kept the message from it."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Message {self.id} from {self.sender['first_name']}: {self.text!r} {[*self.media]}>"
+        )
+
+    @property
+    def text(self) -> str:
+        """The text or caption as it is shown, with no markup."""
+        return self.body.plain
+
+    @property
+    def from_bot(self) -> bool:
+        return bool(self.sender["id"] == self.chat.state.bot["id"])
+
+    @property
+    def photo(self) -> bytes | None:
+        sizes = self.media.get("photo")
+        file = self.chat.state.files.get(sizes[-1]["file_id"]) if sizes else None
+        return file.data if file else None
+
+    @property
+    def keyboard(self) -> list[list[Json]]:
+        return list((self.markup or {}).get("inline_keyboard", []))
+
+    @property
+    def buttons(self) -> list[str]:
+        return [button["text"] for row in self.keyboard for button in row]
+
+    @property
+    def forces_reply(self) -> bool:
+        return "force_reply" in (self.markup or {})
+
+    @property
+    def preview_url(self) -> str | None:
+        options = self.link_preview or {}
+        if self.media or options.get("is_disabled"):
+            return None
+        links = [entity["url"] for entity in self.body.entities if "url" in entity]
+        return options.get("url") or next(iter(links + self.body.marked("url")), None)
+
+    def button(self, label: str) -> Json:
+        """The first button whose text holds `label`."""
+        for row in self.keyboard:
+            for button in row:
+                if label in button["text"]:
+                    return button
+        raise LookupError(f"no button {label!r} among {self.buttons}")
+
+    async def answer(self, within: float = TIMEOUT_SECONDS) -> Message:
+        """The bot's first reply to this message, which `Chat.next` then passes over."""
+        await self.chat.changed.until(lambda: self.answers, f"an answer to {self}", within)
+        self.chat.unread.pop(self.answers[0].id, None)
+        return self.answers[0]
+
+    async def edited(self, times: int = 1, within: float = TIMEOUT_SECONDS) -> Message:
+        """Itself, once it has been edited that many times in all."""
+        await self.chat.changed.until(lambda: self.edits >= times, f"an edit of {self}", within)
+        return self
+
+    def delete(self) -> None:
+        self.deleted = True
+        self.chat.forget(self)
+
+    def to_json(self, with_target: bool = True) -> Json:
+        text, entities = ("caption", "caption_entities") if self.media else ("text", "entities")
+        target = self.reply_to or self.topic
+        shown = target if with_target and target and not target.deleted else None
+        in_topic = self.topic is not None and "forum_topic_created" in self.topic.extras
+        # Any reply in a plain supergroup has a thread id, which cannot be sent to.
+        thread = self.topic or (self.reply_to if self.chat.has_reply_threads else None)
+        return (
+            present(
+                message_id=self.id,
+                date=self.date,
+                chat=self.chat.to_json(),
+                **{
+                    "from": self.sender,
+                    text: self.text or None,
+                    entities: self.body.entities or None,
+                },
+                message_thread_id=thread.id if thread else None,
+                is_topic_message=in_topic or None,
+                reply_to_message=shown.to_json(with_target=False) if shown else None,
+                has_protected_content=self.chat.protected or None,
+                link_preview_options=self.link_preview,
+                reply_markup=self.markup if self.keyboard else None,
+                **self.media,
+            )
+            | self.extras
+        )
 
 
 class Chat:
@@ -32,7 +169,7 @@ class Chat:
     has_reply_threads = False
 
     def __init__(
-        self, state: TelegramState, chat_id: int, title: str, bot_status: str = "member"
+        self, state: ChatHost, chat_id: int, title: str, bot_status: str = "member"
     ) -> None:
         self.state = state
         self.id = chat_id
@@ -86,7 +223,7 @@ class Chat:
         self.changed.fire()
         self.state.changed.fire()
 
-    def open_topic(self, name: str, by: User) -> Message:
+    def open_topic(self, name: str, by: Person) -> Message:
         created = {"forum_topic_created": {"name": name, "icon_color": 0x6FB9F0}}
         return self.add(Message(self, by.to_json(), extras=created))
 
@@ -112,100 +249,3 @@ class Chat:
             "new_chat_member": self.member(self.state.bot),
         }
         self.state.updates.add("my_chat_member", change, self.id)
-
-
-class Group(Chat):
-    """Everyone is a member. The owner does whatever is done to the bot."""
-
-    def __init__(
-        self, state: TelegramState, owner: User, title: str, kind: GroupKind, with_bot: bool
-    ) -> None:
-        chat_id = -state.new_id() - (0 if kind == "group" else 10**15)
-        super().__init__(state, chat_id, title, "member" if with_bot else "left")
-        self.type = "group" if kind == "group" else "supergroup"
-        self.is_forum = kind == "forum"
-        self.has_reply_threads = kind == "supergroup"
-        self.owner = owner
-        self.admins: list[User] = []
-        self.privacy_mode = state.switches.privacy_mode
-        self.bot_may_write = self.bot_may_send_photos = True
-        self.bot_posted_last = False
-        """Whether, of all bots, this one was the last to post."""
-        self.channel = {"id": -state.new_id() - 10**15, "type": "channel", "title": f"{title} news"}
-        state.chats[self.id] = self
-
-    def to_json(self) -> Json:
-        forum = self.is_forum or None
-        return present(id=self.id, type=self.type, title=self.title, is_forum=forum)
-
-    def add(self, message: Message) -> Message:
-        if message.sender["is_bot"] and "sender_chat" not in message.extras:
-            self.bot_posted_last = message.from_bot
-        return super().add(message)
-
-    def add_bot(self, admin: bool = False) -> None:
-        self.privacy_mode = self.state.switches.privacy_mode
-        self.bot_may_write = self.bot_may_send_photos = True
-        self.set_bot_status("administrator" if admin else "member", self.owner.to_json())
-        self._announce(new_chat_members=[self.state.bot])
-
-    def promote_bot(self) -> None:
-        self.set_bot_status("administrator", self.owner.to_json())
-
-    def kick_bot(self) -> None:
-        self.set_bot_status("kicked", self.owner.to_json())
-
-    def restrict_bot(self, text: bool = False, photos: bool = False) -> None:
-        """Leaves the bot the rights named: with none, it is muted."""
-        before = self.member(self.state.bot)
-        self.bot_may_write, self.bot_may_send_photos = text, photos
-        self.bot_status = "member" if text and photos else "restricted"
-        self._report_membership(before, self.owner.to_json())
-
-    def migrate(self) -> Group:
-        """Becomes a supergroup, with a new id."""
-        successor = Group(self.state, self.owner, self.title, "supergroup", self.has_bot)
-        successor.admins, successor.privacy_mode = self.admins, self.privacy_mode
-        self._announce(migrate_to_chat_id=successor.id)
-        successor._announce(migrate_from_chat_id=self.id)
-        self.refusal = ApiError(
-            400, "group chat was upgraded to a supergroup chat", migrate_to_chat_id=successor.id
-        )
-        return successor
-
-    def channel_post(self, media: Media, caption: str = "") -> Message:
-        """A post of the linked channel, which Telegram forwards here. Pass it as a `topic`."""
-        origin = {"type": "channel", "date": int(time.time()), "chat": self.channel}
-        extras = {
-            "sender_chat": self.channel,
-            "is_automatic_forward": True,
-            "forward_origin": {**origin, "message_id": self._last_id + 1},
-        }
-        fields = self.state.files.publish(media)
-        return self.state.post(Message(self, TELEGRAM, typed(caption), fields, extras))
-
-    def check_send(self, photo: bool = False) -> None:
-        self.check_member()
-        if not (self.bot_may_send_photos if photo else self.bot_may_write):
-            what = "photos" if photo else "text messages"
-            raise ApiError(400, f"not enough rights to send {what} to the chat")
-
-    def check_member(self) -> None:
-        super().check_send()
-        if self.bot_status == "kicked":
-            raise ApiError(403, f"bot was kicked from the {self.type} chat")
-        if self.bot_status == "left":
-            raise ApiError(403, f"bot is not a member of the {self.type} chat")
-
-    def member(self, user: Json) -> Json:
-        if user["id"] == self.state.bot["id"]:
-            return membership.member(
-                user, self.bot_status, self.bot_may_write, self.bot_may_send_photos
-            )
-        if user["id"] == self.owner.id:
-            return membership.member(user, "creator")
-        is_admin = any(admin.id == user["id"] for admin in self.admins)
-        return membership.member(user, "administrator" if is_admin else "member")
-
-    def _announce(self, **event: object) -> None:
-        self.state.post(Message(self, self.owner.to_json(), extras=event))

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from sandbox.chats import Chat
+from sandbox.chats import Chat, Message
 from sandbox.files import FileStore
 from sandbox.formatting import Text, formatted
-from sandbox.messages import Message
 from sandbox.protocol import ApiError, Json, Upload
 
 MAX_CALLBACK_BYTES = 64

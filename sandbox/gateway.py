@@ -21,7 +21,7 @@ MAX_LOGGED = 50_000
 
 # A form carries every value as text. These are text indeed; all others are JSON.
 _TEXT_PARAMS = re.compile(
-    r"text|caption|parse_mode|photo|action|url|secret_token|language_code|name|next_offset"
+    r"text|caption|parse_mode|photo|action|url|secret_token|language_code|next_offset"
     r"|(short_)?description|(file|inline_message|.*_query)_id"
 )
 _METHOD_NAMES = {name.lower(): name for name in METHODS}
@@ -122,7 +122,7 @@ class Gateway:
         if name not in METHODS:
             self.violations.append(f"the sandbox has no method {name}")
             raise ApiError(404, "Not Found")
-        if self._spec and (faults := self._spec.check_call(name, _without_attachments(params))):
+        if self._spec and (faults := self._spec.check_call(name, params)):
             self.violations.extend(faults)
             raise ApiError(400, faults[0])
         result = METHODS[name](self._state, params)
@@ -167,11 +167,6 @@ def _decoded(name: str, value: str | Upload) -> object:
         return json.loads(value, object_hook=Params)
     except ValueError:
         return value
-
-
-def _without_attachments(params: Params) -> Json:
-    attached = params.get("media", {}).get("media", "").removeprefix("attach://")
-    return {name: value for name, value in params.items() if name != attached}
 
 
 async def _suffer(fault: Fault) -> None:

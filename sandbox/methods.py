@@ -3,14 +3,12 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from sandbox.chats import Chat, Group
+from sandbox.chats import Chat, Message
 from sandbox.content import Content, checked_markup, photo_content, result_content, text_content
-from sandbox.formatting import formatted
-from sandbox.messages import Message
+from sandbox.groups import Group
 from sandbox.protocol import ApiError, Json, present
 from sandbox.state import TelegramState
 
@@ -112,7 +110,7 @@ def _get_profile(field: str, state: TelegramState, params: Json) -> Json:
     return {field: state.profile.get((field, params.get("language_code", "")), "")}
 
 
-for _field in ("name", "description", "short_description"):
+for _field in ("description", "short_description"):
     _name = _field.title().replace("_", "")
     METHODS[f"setMy{_name}"] = partial(_set_profile, _field)
     METHODS[f"getMy{_name}"] = partial(_get_profile, _field)
@@ -148,15 +146,6 @@ def get_chat_member(state: TelegramState, params: Json) -> Json:
     if params["user_id"] not in state.users:
         raise ApiError(400, "member not found")
     return chat.member(state.users[params["user_id"]].to_json())
-
-
-@method
-def get_chat_administrators(state: TelegramState, params: Json) -> list[Json]:
-    chat = _chat(state, params)
-    if not isinstance(chat, Group):
-        raise ApiError(400, "there are no administrators in the private chat")
-    chat.check_member()
-    return [chat.member(user.to_json()) for user in (chat.owner, *chat.admins)]
 
 
 def _chat(state: TelegramState, params: Json) -> Chat:
@@ -238,35 +227,7 @@ def edit_message_text(state: TelegramState, params: Json) -> Json | bool:
     message = _to_edit(state, params)
     if message.media:
         raise ApiError(400, "there is no text in the message to edit")
-    return _edit(message, text_content(params, checked_markup(params)))
-
-
-@method
-def edit_message_caption(state: TelegramState, params: Json) -> Json | bool:
-    message = _to_edit(state, params)
-    if not message.media:
-        raise ApiError(400, "there is no caption in the message to edit")
-    content = Content(formatted(params, "caption"), message.media, checked_markup(params))
-    return _edit(message, content)
-
-
-@method
-def edit_message_media(state: TelegramState, params: Json) -> Json | bool:
-    message, media = _to_edit(state, params), params["media"]
-    source = media["media"]
-    if source.startswith("attach://"):
-        if message.inline_id:
-            raise ApiError(400, "invalid message content specified")
-        source = params[source.removeprefix("attach://")]
-    if not message.inline_id:
-        message.chat.check_send(photo=True)
-    return _edit(message, photo_content(state.files, source, media, checked_markup(params)))
-
-
-@method
-def edit_message_reply_markup(state: TelegramState, params: Json) -> Json | bool:
-    message = _to_edit(state, params)
-    return _edit(message, replace(Content.of(message), markup=checked_markup(params)))
+    return _edit(state, message, text_content(params, checked_markup(params)))
 
 
 def _to_edit(state: TelegramState, params: Json) -> Message:
@@ -285,8 +246,7 @@ def _to_edit(state: TelegramState, params: Json) -> Message:
     return message
 
 
-def _edit(message: Message, content: Content) -> Json | bool:
-    state = message.chat.state
+def _edit(state: TelegramState, message: Message, content: Content) -> Json | bool:
     if content == Content.of(message):
         raise ApiError(
             400,

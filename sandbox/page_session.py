@@ -3,8 +3,9 @@
 import itertools
 import time
 
-from sandbox.chats import Chat
-from sandbox.messages import Message
+from sandbox.chats import Chat, Message
+from sandbox.groups import Group
+from sandbox.people import User
 from sandbox.protocol import Json, present
 from sandbox.state import TelegramState
 
@@ -15,12 +16,12 @@ ACTION_SECONDS = 5
 class PageSession:
     def __init__(self, state: TelegramState) -> None:
         self.state = state
-        self.user = state.user("You")
-        self.group = state.group(self.user, with_bot=False)
+        self.user = User(state, "You", "en")
+        self.group = Group(state, self.user, "Dog park", "supergroup", with_bot=False)
         self.chats: dict[str, Chat] = {
             "private": self.user.chat,
             "group": self.group,
-            "friend": self.user.chat_with(state.user("Sam")),
+            "friend": self.user.chat_with(User(state, "Sam", "en")),
         }
 
     def set_privacy_mode(self, on: bool) -> None:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from sandbox import media
-from sandbox.chats import ANONYMOUS_ADMIN, CHANNEL_SENDER, Chat, Group
+from sandbox.chats import Chat, Message
 from sandbox.content import result_content
 from sandbox.formatting import typed
+from sandbox.groups import ANONYMOUS_ADMIN, CHANNEL_SENDER, Group
 from sandbox.media import Media
-from sandbox.messages import Message
 from sandbox.protocol import ApiError, Json, present
+from sandbox.state import TelegramState
 from sandbox.waiting import TIMEOUT_SECONDS
-
-if TYPE_CHECKING:
-    from sandbox.state import TelegramState
 
 MAX_QUERY = 256
 
@@ -70,11 +68,6 @@ class InlineAnswer:
         if message.keyboard:
             state.make_editable(message)
         state.post(message)
-        if state.switches.inline_feedback:
-            chosen = present(
-                result_id=result["id"], query=self.query, inline_message_id=message.inline_id
-            )
-            state.updates.add("chosen_inline_result", {**chosen, "from": sender}, self.user.id)
         return message
 
 
@@ -89,6 +82,7 @@ class User:
         self.chat = Chat(state, self.id, name)
         self._stranger = ApiError(403, "bot can't initiate conversation with a user")
         self.chat.refusal = self._stranger
+        state.users[self.id], state.chats[self.id] = self, self.chat
 
     def to_json(self) -> Json:
         return present(

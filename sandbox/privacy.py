@@ -1,7 +1,7 @@
 """Which messages Telegram lets the bot see."""
 
-from sandbox.chats import Group
-from sandbox.messages import Message
+from sandbox.chats import Message
+from sandbox.groups import Group
 
 
 def reaches_bot(message: Message) -> bool:

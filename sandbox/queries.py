@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from sandbox.messages import Message
+from sandbox.chats import Message
 from sandbox.protocol import ApiError, Json
 from sandbox.waiting import Signal
 

@@ -10,8 +10,10 @@ from yarl import URL
 
 from sandbox.faults import Fault
 from sandbox.gateway import Call, Gateway
+from sandbox.groups import Group, GroupKind
 from sandbox.loopback import add_browser_rules, is_loopback, refuse_other_sites
 from sandbox.page import Page
+from sandbox.people import User
 from sandbox.spec import Spec
 from sandbox.state import BOT_ID, TelegramState
 from sandbox.switches import Switches
@@ -68,6 +70,19 @@ class Sandbox(TelegramState):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.stop()
+
+    def user(self, name: str = "Ann", language: str | None = "en") -> User:
+        return User(self, name, language)
+
+    def group(
+        self,
+        owner: User,
+        title: str = "Dog park",
+        kind: GroupKind = "supergroup",
+        with_bot: bool = True,
+    ) -> Group:
+        """With `with_bot` the bot joined long ago; without, `add_bot` plays its arrival."""
+        return Group(self, owner, title, kind, with_bot)
 
     def inject(self, fault: Fault) -> Fault:
         self._gateway.faults.append(fault)

@@ -7,11 +7,9 @@ import time
 from collections import deque
 
 from sandbox import privacy
-from sandbox.chats import Chat, Group, GroupKind
+from sandbox.chats import Chat, Message, Person
 from sandbox.files import FileStore
 from sandbox.limits import SendLimits
-from sandbox.messages import Message
-from sandbox.people import User
 from sandbox.protocol import Json
 from sandbox.queries import Queries
 from sandbox.switches import Switches
@@ -41,13 +39,13 @@ class TelegramState:
         self.webhook = Webhook(self.updates, self.switches)
         self.limits = SendLimits(self.switches)
         self.queries = Queries()
-        self.users: dict[int, User] = {}
+        self.users: dict[int, Person] = {}
         self.chats: dict[int, Chat] = {}
         self.inline_messages: dict[str, Message] = {}
         self.menus: dict[tuple[str, str], list[Json]] = {}
         """The commands published for each scope type and language; "" is any language."""
         self.profile: dict[tuple[str, str], str] = {}
-        """The bot's "name", "description" and "short_description" in each language."""
+        """The bot's "description" and "short_description" in each language."""
         self._kept: deque[Message] = deque()
         # Beyond Telegram's own ids and new in each run, so what a bot stores about the sandbox's
         # people is never taken to be about real ones, or about those of another run.
@@ -57,21 +55,6 @@ class TelegramState:
     def has_listener(self) -> bool:
         """Whether a bot has asked for updates yet."""
         return bool(self.updates.polls or self.webhook.url)
-
-    def user(self, name: str = "Ann", language: str | None = "en") -> User:
-        user = User(self, name, language)
-        self.users[user.id], self.chats[user.id] = user, user.chat
-        return user
-
-    def group(
-        self,
-        owner: User,
-        title: str = "Dog park",
-        kind: GroupKind = "supergroup",
-        with_bot: bool = True,
-    ) -> Group:
-        """With `with_bot` the bot joined long ago; without, `add_bot` plays its arrival."""
-        return Group(self, owner, title, kind, with_bot)
 
     def new_id(self) -> int:
         return next(self._ids)

@@ -10,7 +10,6 @@ class Switches:
     # BotFather. A group keeps the privacy mode that was set when the bot joined it.
     privacy_mode: bool = True
     inline_mode: bool = True
-    inline_feedback: bool = True
     guest_mode: bool = True
 
     # What gets through privacy mode.

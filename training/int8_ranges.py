@@ -12,14 +12,16 @@ from torch import Tensor, nn
 
 from core.settings import Settings, load_settings
 from core.verdict import Kind
-from inference.model_files.backbones import DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
-from inference.runtimes.graph_cache import ranges_path
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import BY_ID
 from inference.runtimes.int8 import Int8Layer, Layer, layers
 from inference.runtimes.modules import build
 from training.data.photo_sets import read_photo_set
-from training.heads.training_sets import is_scene, shuffled
+from training.heads.training_sets import shuffled
 
-PHOTOS = {DENSENET: 200, SIGLIP: 128, SIGLIP_SMALL: 64, DETR: 24}
+# How many photos each of the shipped ranges was measured on.
+PHOTOS = {"densenet-224": 200, "siglip-224": 128, "siglip-128": 64, "detr-512": 24}
+USUAL_PHOTOS = 128
 # A layer whose output 8 bits would change by more than this share stays in fp32.
 TOLERATED_ERROR = 0.09
 # Layers that see only a few vectors cost nothing in fp32.
@@ -70,23 +72,25 @@ def measure(backbone: Backbone, images: Sequence[Image.Image], settings: Setting
         for key, found in errors.items()
         if sum(found) / len(found) <= TOLERATED_ERROR
     }
-    ranges_path(backbone).parent.mkdir(parents=True, exist_ok=True)
-    ranges_path(backbone).write_bytes(save(kept))
+    assert backbone.int8_ranges_file
+    (backbone.folder / backbone.int8_ranges_file).write_bytes(save(kept))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the photo set, with people, others and scenes")
-    ids = [backbone.id for backbone in PHOTOS]
-    parser.add_argument("--only", nargs="+", choices=ids, default=ids, help="the backbones")
+    parser.add_argument(
+        "--only", nargs="+", choices=BY_ID, default=list(PHOTOS), help="the catalogue's backbones"
+    )
     args, settings = parser.parse_args(), load_settings()
     photos = shuffled(read_photo_set(args.data, settings).select("train"))
     dogs, people, others = ([p for p in photos if p.kind is kind] for kind in Kind)
-    scenes = [photo for photo in photos if is_scene(photo)]
-    for backbone, count in PHOTOS.items():
-        if backbone.id not in args.only:
-            continue
-        main_part = scenes if backbone is DETR else dogs
+    scenes = [photo for photo in photos if photo.traits.is_scene]
+    for backbone in map(BY_ID.__getitem__, args.only):
+        if backbone.int8_ranges_file is None:
+            parser.error(f"give {backbone.id} an int8_ranges_file in the catalogue")
+        count = PHOTOS.get(backbone.id, USUAL_PHOTOS)
+        main_part = scenes if backbone.outputs == "detections" else dogs
         chosen = main_part[: count // 2] + people[: count // 4] + others[: count // 4]
         measure(backbone, [photo.open(backbone.side) for photo in chosen], settings)
 

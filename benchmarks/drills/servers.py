@@ -56,10 +56,10 @@ async def full_redis(deployment: Deployment, report: Report) -> None:
     bot, _ = await asyncio.gather(deployment.bot(), deployment.worker())
     for role, redis in ("durable", deployment.durable), ("jobs", deployment.volatile):
         await redis.config_set("maxmemory", 1)
-        sent = deployment.crowd(4, people=2)
+        asker = deployment.telegram.user()
+        sent = [asker.send(deployment.photo()), *deployment.crowd(3, people=2)]
         report.says(f"{role}: /ready", await bot.readiness(), f"{role} Redis is out of memory")
         if role == "jobs":
-            asker = deployment.telegram.users[sent[0].chat.id]
             report.says("jobs: /help meanwhile", (await asker.send("/help").answer()).text, "photo")
         else:
             await until(lambda: "maxmemory" in bot.output, "the log to name maxmemory")

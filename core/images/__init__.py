@@ -112,7 +112,7 @@ def _in_srgb(picture: Image.Image, profile: object) -> Image.Image:
 
 @lru_cache(maxsize=4)
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that is unusable, or that is sRGB by whatever name."""
+    """The transform from an ICC profile to sRGB. None if it is unusable, or is sRGB already."""
     try:
         transform = ImageCms.buildTransform(
             BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from io import BytesIO
 
 from PIL import Image
@@ -17,7 +18,6 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
-from pillow_heif import HeifImageFile, register_heif_opener
 
 from core.errors import BadImageError, ImageFault
 
@@ -31,8 +31,8 @@ _MAX_RUN_LENGTH_PIXELS = 4_000_000
 
 # A picture over this is decoded alone, so that threads do not multiply its memory.
 _LARGE_PIXELS = 4_000_000
-_LARGE_PICTURE_TURN = threading.Lock()
-_HEADER_TURN = threading.Lock()
+_LARGE_PICTURE_LOCK = threading.Lock()
+_HEADER_LOCK = threading.Lock()
 
 _MIN_ROWS_KEPT = 0.75
 _MIN_BYTES_KEPT = 0.9
@@ -44,6 +44,15 @@ _END_OF_JPEG = b"\xff\xd9"
 
 _Parser = Callable[[BytesIO], ImageFile]
 
+
+def _open_heif(file: BytesIO) -> ImageFile:
+    import pillow_heif  # here, because the bot never needs its megabytes of libraries
+
+    pillow_heif.options.DEPTH_IMAGES = pillow_heif.options.AUX_IMAGES = False
+    image: ImageFile = pillow_heif.HeifImageFile(file)
+    return image
+
+
 # Each parser is called directly, so Pillow's forty others never see a file. An MPO is read as the
 # JPEG that it starts with.
 _PARSERS: tuple[tuple[bytes, _Parser], ...] = (
@@ -51,19 +60,21 @@ _PARSERS: tuple[tuple[bytes, _Parser], ...] = (
     (rb"\x89PNG\r\n\x1a\n", PngImageFile),
     (rb"RIFF....WEBP", WebPImageFile),
     (rb"....ftyp(m[is]f1.{4,32})?avi[fs]", AvifImageFile),
-    (rb"....ftyp(he[iv][cxms]|m[is]f1)", HeifImageFile),
+    (rb"....ftyp(he[iv][cxms]|m[is]f1)", _open_heif),
     (rb"GIF8[79]a", GifImageFile),
     (rb"BM.{13}\0\0\0", BmpImageFile),
     (rb"II[*+]\0|MM\0[*+]", TiffImageFile),
 )
 
-# GIF, PNG and WebP allocate a canvas while they read the header, guarded only by this setting.
-# Pillow refuses at twice its value, and merely warns below that.
-Image.MAX_IMAGE_PIXELS = MAX_DECODED_PIXELS // 2
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-# Nobody can act on a warning about a stranger's metadata.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
-register_heif_opener(depth_images=False, aux_images=False)
+
+@cache
+def _configure_pillow() -> None:
+    # GIF, PNG and WebP allocate a canvas while they read the header, guarded only by this setting.
+    # Pillow refuses at twice its value, and merely warns below that.
+    Image.MAX_IMAGE_PIXELS = MAX_DECODED_PIXELS // 2
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    # Nobody can act on a warning about a stranger's metadata.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 
 def shrinkage(size: tuple[int, int], min_side: int) -> float:
@@ -75,14 +86,14 @@ def shrinkage(size: tuple[int, int], min_side: int) -> float:
 def read_pixels(data: bytes, min_side: int) -> Iterator[Image.Image]:
     """The first frame as it is stored, reduced as far as its decoder can do that for free.
 
-    Large ones take turns until the block ends, so that threads do not multiply their memory.
+    Large ones are held one at a time until the block ends, so threads do not multiply their memory.
     """
     parser = next((cls for magic, cls in _PARSERS if re.match(magic, data, re.DOTALL)), None)
     if parser is None:
         raise BadImageError(ImageFault.NOT_AN_IMAGE)
     data = _mended(data, parser)
     image, held_pixels = _open(data, parser, min_side)
-    with _LARGE_PICTURE_TURN if held_pixels > _LARGE_PIXELS else nullcontext():
+    with _LARGE_PICTURE_LOCK if held_pixels > _LARGE_PIXELS else nullcontext():
         yield image if _load(image) else _whole_rows(image, _open(data, parser, min_side)[0])
 
 
@@ -97,8 +108,9 @@ class _Reader(BytesIO):
 
 
 def _read_header(file: BytesIO, parser: _Parser) -> ImageFile:
-    """A JPEG may exceed Pillow's limit, because it is reduced as it is decoded."""
-    with _HEADER_TURN:  # the limit is one setting for all threads
+    """Parses the header. A JPEG may exceed Pillow's limit, as it is reduced while it is decoded."""
+    with _HEADER_LOCK:  # the limit is one setting for all threads
+        _configure_pillow()
         usual = Image.MAX_IMAGE_PIXELS
         Image.MAX_IMAGE_PIXELS = None if parser is JpegImageFile else usual
         try:
@@ -122,7 +134,7 @@ def _open(data: bytes, parser: _Parser, min_side: int) -> tuple[ImageFile, int]:
             _check_scans(file, pixels)
         if not _is_lossless(image, header):  # libjpeg cannot reduce those, and fails if asked to
             _draft(image, min_side)
-    elif isinstance(image, HeifImageFile):
+    elif parser is _open_heif:
         # A preview that is too small is still better than refusing the photo.
         while not _draft(image, min_side) and pixels > MAX_DECODED_PIXELS and min_side > 128:
             min_side = min_side * 3 // 4
@@ -169,7 +181,7 @@ def _mended(data: bytes, parser: _Parser) -> bytes:
     declared = 0
     if parser is WebPImageFile:
         declared = 8 + int.from_bytes(data[4:8], "little")
-    elif parser in (AvifImageFile, HeifImageFile):
+    elif parser in (AvifImageFile, _open_heif):
         declared = _end_of_media_box(data)
     if len(data) < _MIN_BYTES_KEPT * declared:
         raise BadImageError(ImageFault.DAMAGED)

@@ -1,41 +1,42 @@
-"""What one picture shows: a quick first pass, and a second opinion where that is unsure."""
+"""What one picture shows: a quick first pass, and a second pass where that leaves doubt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
 
 from core.settings import Settings
 from core.verdict import Kind, NotADog
-from inference import threads
-from inference.cascade.heads import (
-    DOG_ROW,
-    HUMAN_ROW,
-    NAMED_HINTS,
-    OTHER_ROWS,
-    Hints,
-    Linear,
-    head_inputs,
-    imagenet_hints,
-    scene_odds,
-    softmax,
-)
-from inference.model_files.backbones import SIGLIP, Backbone, Floats
+from inference.arrays import Floats, softmax
+from inference.cascade.head_inputs import HeadInputs, ImageNetReader, InputReader, TextScoredReader
+from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS, Linear, scene_odds
 from inference.model_files.folder import ModelFolder, Stage
-from inference.runtimes import Runtime
+from inference.runtimes import LoadedBackbone
 
 SETTLED_KIND_PROBABILITY = 0.98
-# How likely a cat, a wolf or a toy must be to deserve a second opinion, and to be named.
-HINT_RECHECK_MIN, HINT_NAME_MIN = 0.1, 0.6
+# How likely a cat, a wolf or a toy must be to deserve a second pass, and to be named.
+NOT_A_DOG_RECHECK_PROBABILITY, NOT_A_DOG_NAME_PROBABILITY = 0.1, 0.6
 
-BreedScorer = Callable[[Sequence[Image.Image]], Floats]
+
+class BreedScorer(Protocol):
+    """A network that takes the place of the breed heads, as a classic recipe's does."""
+
+    @property
+    def min_side(self) -> int:
+        """The short side that it wants a picture to have."""
+
+    def log_probabilities(self, images: Sequence[Image.Image]) -> Floats:
+        """A row for each image, and a column for each of the model's breeds."""
 
 
 @dataclass(frozen=True)
 class Scores:
+    """The probabilities that one pass gives a picture."""
+
     kinds: dict[Kind, float]
-    hints: dict[NotADog, float]
+    not_dogs: dict[NotADog, float]
     breeds: Floats
     is_scene: bool
 
@@ -45,58 +46,63 @@ class Scores:
 
     @property
     def not_a_dog(self) -> NotADog | None:
-        plain = (name for name, probability in self.hints.items() if probability >= HINT_NAME_MIN)
-        return next(plain, None) if self.kind is Kind.OTHER else None
+        named = (name for name, p in self.not_dogs.items() if p >= NOT_A_DOG_NAME_PROBABILITY)
+        return next(named, None) if self.kind is Kind.OTHER else None
 
 
-def _unless_plainly_no_dog(opinion: Scores) -> Scores:
-    """The kind head has seen no plush dogs, but SigLIP's text scores know them."""
-    if opinion.kind is not Kind.DOG or max(opinion.hints.values()) < HINT_NAME_MIN:
-        return opinion
-    return replace(opinion, kinds={kind: float(kind is Kind.OTHER) for kind in Kind})
-
-
-@dataclass
+@dataclass(frozen=True)
 class ClassifiedCrop:
+    """A whole photo or a part of one, with its latest scores."""
+
     image: Image.Image
-    features: Floats
-    inputs: Floats
-    opinion: Scores
-    reconsidered: bool = False
+    scores: Scores
+    first_outputs: Floats
+    """The first backbone's outputs."""
+    first_inputs: Floats
+    """What the first heads read, which the second heads read too."""
+    had_second_pass: bool = False
 
 
-class Heads:
-    """The heads that share one input. A model may lack the scene head or the breed head."""
+class _Pass:
+    """One backbone and its heads. A model may lack the scene head or the breed head."""
 
-    def __init__(self, model: ModelFolder, stage: Stage, settings: Settings) -> None:
-        self.backbone = model.stages[stage]
+    def __init__(
+        self, model: ModelFolder, stage: Stage, backbone: LoadedBackbone, settings: Settings
+    ) -> None:
         prefix = "" if stage == "first" else f"{stage}_"
-        texts = model.part(f"{prefix}hints")
-        self._hints = Hints.read(texts) if texts else imagenet_hints(self.backbone, settings)
+        self.backbone = backbone
+        self.reader: InputReader = (
+            TextScoredReader.read(model.part(f"{prefix}hints"))
+            if backbone.spec.outputs == "text-scored"
+            else ImageNetReader.of(backbone.spec, settings)
+        )
         self._kind = Linear.read(model.part(f"{prefix}kind"))
         self._scene, self._breed = (
             Linear.read(part) if (part := model.part(prefix + name)) else None
             for name in ("scene", "breed")
         )
 
-    def inputs(self, features: Floats) -> Floats:
-        return head_inputs(self.backbone, features, self._hints)
-
-    def __call__(self, inputs: Floats) -> list[Scores]:
-        nothing = np.zeros((len(inputs), 1), np.float32)
-        sorts = softmax(self._kind(inputs))
+    def scores(self, own: HeadInputs, matrix: Floats) -> list[Scores]:
+        """Runs the heads on `matrix`, which holds `own` after any earlier pass's inputs."""
+        nothing = np.zeros((len(matrix), 1), np.float32)
+        sorts = softmax(self._kind(matrix))
         kinds = np.stack([sorts[:, DOG_ROW], sorts[:, HUMAN_ROW], sorts[:, OTHER_ROWS].sum(1)], 1)
-        hints = self._hints.named(inputs)
-        breeds = softmax(self._breed(inputs)) if self._breed else nothing
-        scenes = scene_odds(self._scene(inputs)) if self._scene else nothing[:, 0]
+        not_dogs = np.exp(np.column_stack([own.group_scores[name] for name in NotADog]))
+        if self.reader.CAN_RULE_OUT_DOGS:
+            ruled_out = (kinds.argmax(1) == DOG_ROW) & (
+                not_dogs.max(1) >= NOT_A_DOG_NAME_PROBABILITY
+            )
+            kinds[ruled_out] = [kind is Kind.OTHER for kind in Kind]
+        breeds = softmax(self._breed(matrix)) if self._breed else nothing
+        scenes = scene_odds(self._scene(matrix)) if self._scene else nothing[:, 0]
         return [
             Scores(
                 kinds=dict(zip(Kind, kinds[row].tolist(), strict=True)),
-                hints=dict(zip(NAMED_HINTS, hints[row].tolist(), strict=True)),
+                not_dogs=dict(zip(NotADog, not_dogs[row].tolist(), strict=True)),
                 breeds=breeds[row],
                 is_scene=bool(scenes[row] > 0),
             )
-            for row in range(len(inputs))
+            for row in range(len(matrix))
         ]
 
 
@@ -104,55 +110,62 @@ class TwoPassClassifier:
     def __init__(
         self,
         model: ModelFolder,
-        runtimes: dict[Backbone, Runtime],
+        backbones: Mapping[Stage, LoadedBackbone],
         settings: Settings,
-        network: BreedScorer | None = None,
+        breed_scorer: BreedScorer | None = None,
     ) -> None:
-        self._runtimes = runtimes
-        self._network = network
-        self._first = Heads(model, "first", settings)
-        self._second = Heads(model, "second", settings) if "second" in model.stages else None
-        self._settled_breed = float(model.tensors.get("breed.settled_from", 0))
-
-    def run(self, backbone: Backbone, images: Sequence[Image.Image]) -> Floats:
-        return self._runtimes[backbone](threads.parallel_map(backbone.pixels, images))
+        second = backbones.get("second")
+        self._first = _Pass(model, "first", backbones["first"], settings)
+        self._second = _Pass(model, "second", second, settings) if second else None
+        self._breed_scorer = breed_scorer
+        self._settled_breed_probability = float(model.tensors.get("breed.settled_from", 0))
 
     def first_pass(self, images: Sequence[Image.Image]) -> list[ClassifiedCrop]:
         if not images:
             return []
-        features = self.run(self._first.backbone, images)
-        inputs = self._first.inputs(features)
-        looks = [
-            ClassifiedCrop(*row)
-            for row in zip(images, features, inputs, self._first(inputs), strict=True)
+        outputs = self._first.backbone(images)
+        inputs = self._first.reader(outputs)
+        matrix = inputs.matrix()
+        scores = self._with_scorers_breeds(images, self._first.scores(inputs, matrix))
+        return [ClassifiedCrop(*row) for row in zip(images, scores, outputs, matrix, strict=True)]
+
+    def second_pass(
+        self, crops: Sequence[ClassifiedCrop], *, skip_scenes: bool = False
+    ) -> list[ClassifiedCrop]:
+        """The same crops, with new scores for those in doubt that have had no second pass yet."""
+        doubtful = {
+            place: crop
+            for place, crop in enumerate(crops)
+            if not (crop.had_second_pass or (skip_scenes and crop.scores.is_scene))
+            and self._is_in_doubt(crop.scores)
+        }
+        if not (self._second and doubtful):
+            return list(crops)
+        images = [crop.image for crop in doubtful.values()]
+        inputs = self._second.reader(self._second.backbone(images))
+        matrix = np.hstack([[crop.first_inputs for crop in doubtful.values()], inputs.matrix()])
+        scores = self._with_scorers_breeds(images, self._second.scores(inputs, matrix))
+        revised = dict(zip(doubtful, scores, strict=True))
+        return [
+            replace(crop, scores=revised[place], had_second_pass=True) if place in revised else crop
+            for place, crop in enumerate(crops)
         ]
-        self._ask_network(looks)
-        return looks
 
-    def _ask_network(self, looks: Sequence[ClassifiedCrop]) -> None:
-        """A classic recipe's model has a network of its own in place of breed heads."""
-        dogs = [look for look in looks if look.opinion.kind is Kind.DOG]
-        if self._network and dogs:
-            for dog, scores in zip(dogs, self._network([dog.image for dog in dogs]), strict=True):
-                dog.opinion = replace(dog.opinion, breeds=softmax(scores))
-
-    def second_pass(self, looks: Sequence[ClassifiedCrop]) -> None:
-        """Revises, in place and at most once, the looks that leave doubt."""
-        unsure = [x for x in looks if not x.reconsidered and self._is_unsure(x.opinion)]
-        if not self._second or not unsure:
-            return
-        features = self.run(self._second.backbone, [look.image for look in unsure])
-        first = np.stack([look.inputs for look in unsure])
-        opinions = self._second(np.hstack([first, self._second.inputs(features)]))
-        if self._second.backbone is SIGLIP:
-            opinions = [_unless_plainly_no_dog(opinion) for opinion in opinions]
-        for look, opinion in zip(unsure, opinions, strict=True):
-            look.opinion, look.reconsidered = opinion, True
-        self._ask_network(unsure)
-
-    def _is_unsure(self, opinion: Scores) -> bool:
-        if opinion.kinds[opinion.kind] < SETTLED_KIND_PROBABILITY:
+    def _is_in_doubt(self, scores: Scores) -> bool:
+        if scores.kinds[scores.kind] < SETTLED_KIND_PROBABILITY:
             return True
-        if opinion.kind is Kind.OTHER:
-            return HINT_RECHECK_MIN < max(opinion.hints.values()) < HINT_NAME_MIN
-        return opinion.kind is Kind.DOG and float(opinion.breeds.max()) < self._settled_breed
+        if scores.kind is Kind.OTHER:
+            likeliest = max(scores.not_dogs.values())
+            return NOT_A_DOG_RECHECK_PROBABILITY < likeliest < NOT_A_DOG_NAME_PROBABILITY
+        return scores.kind is Kind.DOG and scores.breeds.max() < self._settled_breed_probability
+
+    def _with_scorers_breeds(
+        self, images: Sequence[Image.Image], scores: list[Scores]
+    ) -> list[Scores]:
+        """The scores with each dog's breeds from the breed scorer, if the model has one."""
+        dogs = [place for place, each in enumerate(scores) if each.kind is Kind.DOG]
+        if not (self._breed_scorer and dogs):
+            return scores
+        rows = softmax(self._breed_scorer.log_probabilities([images[place] for place in dogs]))
+        breeds = dict(zip(dogs, rows, strict=True))
+        return [replace(s, breeds=breeds.get(place, s.breeds)) for place, s in enumerate(scores)]

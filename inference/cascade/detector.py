@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
+from core.errors import SetupError
 from core.verdict import MAX_SUBJECTS, Box
+from inference.arrays import Floats
 from inference.cascade.boxes import area, overlap, shared_area
-from inference.model_files.backbones import Floats
-
-# COCO's class numbers. DETR often takes an odd dog for a cat, a sheep, a bear or a teddy bear.
-PERSON, DOG, DOG_LIKE = 1, 18, [17, 18, 20, 23, 88]
+from inference.model_files.backbones import DetectorClasses
+from inference.runtimes import LoadedBackbone
 
 SAME_SUBJECT_OVERLAP = 0.55
+DOG_MIN_CONFIDENCE, DOG_LIKE_MIN_CONFIDENCE, PERSON_MIN_CONFIDENCE = 0.15, 0.7, 0.85
 CLEAR_CONFIDENCE = 0.7
 # A subject smaller than this share of the largest of its sort is a bystander.
 DOG_MIN_RELATIVE_AREA, PERSON_MIN_RELATIVE_AREA = 0.12, 0.3
@@ -28,20 +30,25 @@ class Detection:
 
 
 @dataclass(frozen=True)
-class Scene:
-    """Each largest first. The animals may be dogs; a closer look decides."""
+class Detections:
+    """What the detector proposes in one picture."""
 
     animals: list[Detection]
+    """They may be dogs, and the classifier decides."""
     people: list[Detection]
+    """Largest first, without bystanders."""
+    weak_dogs: list[Detection]
+    """The small places likeliest to hold a dog. A detector often boxes one that it cannot name."""
 
 
 def foreground(detections: Sequence[Detection], share: float) -> list[Detection]:
+    """Largest first, without those under `share` of the largest one's area."""
     ordered = sorted(detections, key=lambda detection: -area(detection.box))
     return [d for d in ordered if area(d.box) >= share * area(ordered[0].box)][:MAX_SUBJECTS]
 
 
 def _repeats(new: Detection, surer: Detection) -> bool:
-    """A doubtful box around or inside a surer one is a group of dogs, or a part of one."""
+    """Whether it is the same subject or, if doubtful, a group around it or a part of it."""
     nested = shared_area(new.box, surer.box) > min(area(new.box), area(surer.box)) / 2
     return overlap(new.box, surer.box) >= SAME_SUBJECT_OVERLAP or (
         nested and new.confidence < CLEAR_CONFIDENCE
@@ -58,26 +65,29 @@ def _distinct(boxes: Floats, confidences: Floats) -> list[Detection]:
     return kept
 
 
-def _boxes(queries: Floats) -> Floats:
-    centres, sizes = queries[:, :2], queries[:, 2:4]
-    boxes: Floats = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
-    return boxes
-
-
-def weak_detections(queries: Floats) -> list[Detection]:
-    """The small places likeliest to hold a dog. DETR often boxes one that it cannot name."""
-    small = queries[queries[:, 2:4].max(1) <= WEAK_DETECTION_MAX_SIDE]
-    likeliest = small[np.argsort(-small[:, 4 + DOG])[:WEAK_DETECTIONS]]
-    return _distinct(_boxes(likeliest), likeliest[:, 4 + DOG])
-
-
-def read_scene(queries: Floats) -> Scene:
-    boxes, sizes, classes = _boxes(queries), queries[:, 2:4], queries[:, 4:]
-    animal = (classes[:, DOG] >= 0.15) | (classes[:, DOG_LIKE].sum(1) >= 0.7)
-    person = (classes[:, PERSON] >= 0.85) & (sizes.prod(1) >= PERSON_MIN_AREA)
-    return Scene(
-        animals=_distinct(boxes[animal], classes[animal, DOG])[:MAX_SUBJECTS],
-        people=foreground(
-            _distinct(boxes[person], classes[person, PERSON]), PERSON_MIN_RELATIVE_AREA
-        ),
+def read_detections(queries: Floats, classes: DetectorClasses) -> Detections:
+    """Reads one picture's rows: each a box's centre and size, then each class's probability."""
+    centres, sizes, probabilities = queries[:, :2], queries[:, 2:4], queries[:, 4:]
+    boxes = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
+    dog, person = probabilities[:, classes.dog], probabilities[:, classes.person]
+    dog_like = probabilities[:, list(classes.dog_like)].sum(1)
+    is_animal = (dog >= DOG_MIN_CONFIDENCE) | (dog_like >= DOG_LIKE_MIN_CONFIDENCE)
+    is_person = (person >= PERSON_MIN_CONFIDENCE) & (sizes.prod(1) >= PERSON_MIN_AREA)
+    small = np.flatnonzero(sizes.max(1) <= WEAK_DETECTION_MAX_SIDE)
+    likeliest = small[np.argsort(-dog[small])[:WEAK_DETECTIONS]]
+    return Detections(
+        animals=_distinct(boxes[is_animal], dog[is_animal])[:MAX_SUBJECTS],
+        people=foreground(_distinct(boxes[is_person], person[is_person]), PERSON_MIN_RELATIVE_AREA),
+        weak_dogs=_distinct(boxes[likeliest], dog[likeliest]),
     )
+
+
+class Detector:
+    def __init__(self, backbone: LoadedBackbone) -> None:
+        if backbone.spec.classes is None:
+            raise SetupError(f"The model names {backbone.spec.id} as its detector, which is none.")
+        self._backbone = backbone
+        self._classes = backbone.spec.classes
+
+    def __call__(self, images: Sequence[Image.Image]) -> list[Detections]:
+        return [read_detections(queries, self._classes) for queries in self._backbone(images)]

@@ -18,11 +18,11 @@ PORTRAIT_WIDTH = 1.6
 CLOSE_UP = 0.85
 
 _local = threading.local()  # a cascade cannot be shared between threads
-cv2.setNumThreads(0)
 
 
 def face_cascade() -> cv2.CascadeClassifier:
     if not hasattr(_local, "cascade"):
+        cv2.setNumThreads(0)  # each photo has a thread of its own already
         folder = Path(cv2.__file__).with_name("data")
         _local.cascade = cv2.CascadeClassifier(str(folder / "haarcascade_frontalface_alt2.xml"))
     cascade: cv2.CascadeClassifier = _local.cascade
@@ -30,7 +30,7 @@ def face_cascade() -> cv2.CascadeClassifier:
 
 
 def find_face(image: Image.Image) -> Box | None:
-    """The largest face."""
+    """The box of the largest face, if any is found."""
     small = image.convert("L")
     small.thumbnail((SEARCH_SIDE, SEARCH_SIDE))
     # A close look at large faces first, because searching for small ones costs ten times more.

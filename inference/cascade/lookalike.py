@@ -2,15 +2,14 @@
 
 from core.breeds import breeds
 from core.verdict import Guess
-from inference.cascade.heads import Linear, softmax, unit
+from inference.arrays import Floats, softmax, unit
+from inference.cascade.heads import Linear
 from inference.cascade.ranking import best_guesses
-from inference.model_files.backbones import Floats
 from inference.model_files.folder import ModelFolder
 
 
 class LookAlike:
     def __init__(self, model: ModelFolder) -> None:
-        self.backbone = model.stages["face"]
         tensors = model.part("lookalike")
         ids = tensors["breeds"].tobytes().decode().split()
         # The catalogue decides, whatever a model folder offers.
@@ -22,5 +21,5 @@ class LookAlike:
         self._breeds = [breeds()[ids[row]] for row in allowed]
 
     def guesses(self, features: Floats, top: int) -> tuple[Guess, ...]:
-        """From one portrait's features."""
+        """The look-alikes for one face, given the face backbone's outputs for it."""
         return best_guesses(self._breeds, softmax(self._head(unit(features[None]))[0]), top)

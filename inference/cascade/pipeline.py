@@ -1,92 +1,115 @@
-"""From photos to verdicts, spending on each only what it needs."""
+"""From photos to verdicts. Each stage runs only on the photos that need it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from core.errors import ImageFault
+from core.settings import Settings
 from core.verdict import Guess, Kind, Subject, Verdict
-from inference import threads
 from inference.cascade.boxes import within
-from inference.cascade.classifier import ClassifiedCrop, TwoPassClassifier
+from inference.cascade.classifier import BreedScorer, ClassifiedCrop, TwoPassClassifier
 from inference.cascade.decoded_photo import PORTRAIT_SIDE, DecodedPhoto, decode_photo
+from inference.cascade.detector import Detector
 from inference.cascade.faces import crop_face
 from inference.cascade.lookalike import LookAlike
-from inference.cascade.ranking import UNCALIBRATED_SURE, best_guesses
-from inference.cascade.scenes import DetectedSubject, find_subjects, whole_subject
-from inference.model_files.folder import ModelFolder
+from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
+from inference.cascade.scenes import DetectedSubject, Findings, as_portrait, find_subjects
+from inference.model_files.folder import ModelFolder, Stage
+from inference.runtimes import LoadedBackbone
+from inference.threads import parallel_map
 
 
 class Cascade:
     def __init__(
-        self, model: ModelFolder, classifier: TwoPassClassifier, model_id: str, batch_size: int
+        self,
+        model: ModelFolder,
+        backbones: Mapping[Stage, LoadedBackbone],
+        settings: Settings,
+        batch_size: int,
+        breed_scorer: BreedScorer | None = None,
     ) -> None:
-        self.model_id = model_id
+        self.model_id = model.id
         self.batch_size = batch_size
-        self._classifier = classifier
-        self._labels = model.manifest.breeds
-        self._sure_from = float(model.tensors.get("breed.sure_from", UNCALIBRATED_SURE))
-        network = model.manifest.network
-        self._side = max(PORTRAIT_SIDE, network.preprocessing.resize if network else 0)
+        self._backbones = backbones
+        self._decoded_side = max(PORTRAIT_SIDE, breed_scorer.min_side if breed_scorer else 0)
+        self._classifier = TwoPassClassifier(model, backbones, settings, breed_scorer)
+        self._detector = Detector(backbones["detector"]) if "detector" in backbones else None
         self._lookalike = LookAlike(model)
-        self._first_pass = model.stages["first"]
+        self._labels = model.manifest.breeds
+        self._sure_probability = float(
+            model.tensors.get("breed.sure_from", UNCALIBRATED_SURE_PROBABILITY)
+        )
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
-        opened = threads.parallel_map(partial(decode_photo, side=self._side), photos)
-        verdicts = iter(self._verdicts([p for p in opened if isinstance(p, DecodedPhoto)], top))
-        return [next(verdicts) if isinstance(p, DecodedPhoto) else p for p in opened]
-
-    def _verdicts(self, pictures: Sequence[DecodedPhoto], top: int) -> list[Verdict]:
-        looks = self._classifier.first_pass([picture.image for picture in pictures])
-        self._classifier.second_pass([look for look in looks if not look.opinion.is_scene])
-        sightings = self._sightings(pictures, looks)
-        people = [s for seen in sightings for s in seen if s.kind is Kind.HUMAN]
-        lookalikes = iter(self._lookalikes(people, top))
-
-        def subject(picture: DecodedPhoto, sighting: DetectedSubject) -> Subject:
-            box = within(picture.area, sighting.box)
-            if sighting.kind is Kind.HUMAN:
-                return Subject(kind=Kind.HUMAN, box=box, sure=False, breeds=next(lookalikes))
-            probabilities = sighting.look.opinion.breeds
-            sure = bool(probabilities.max() >= self._sure_from)
-            return Subject(
-                kind=Kind.DOG,
-                box=box,
-                sure=sure,
-                breeds=best_guesses(self._labels, probabilities, top),
-            )
+        # 1. Decode each file, at a small size.
+        decoded = parallel_map(partial(decode_photo, side=self._decoded_side), photos)
+        good = {place: d for place, d in enumerate(decoded) if isinstance(d, DecodedPhoto)}
+        # 2. The first pass: dog, human or other; which breed; a portrait or a scene.
+        wholes = self._classifier.first_pass([photo.image for photo in good.values()])
+        # 3. The second pass, for portraits in doubt. It may find that one is a scene after all.
+        wholes = self._classifier.second_pass(wholes, skip_scenes=True)
+        # 4. The detector, for scenes.
+        findings = self._find_subjects(good, dict(zip(good, wholes, strict=True)))
+        # 5. A look-alike for each person.
+        people = [s for found in findings.values() for s in found.subjects if s.kind is Kind.HUMAN]
+        lookalikes = self._lookalikes(people, top)
 
         return [
-            Verdict(
-                model=self.model_id,
-                subjects=tuple(subject(picture, sighting) for sighting in seen),
-                not_a_dog=None if seen else look.opinion.not_a_dog,
-            )
-            for picture, look, seen in zip(pictures, looks, sightings, strict=True)
+            self._verdict(photo, findings[place], lookalikes, top)
+            if isinstance(photo, DecodedPhoto)
+            else photo
+            for place, photo in enumerate(decoded)
         ]
 
-    def _sightings(
-        self, pictures: Sequence[DecodedPhoto], looks: Sequence[ClassifiedCrop]
-    ) -> list[list[DetectedSubject]]:
-        sightings = [whole_subject(look) for look in looks]
-        if scenes := [index for index, look in enumerate(looks) if look.opinion.is_scene]:
-            images = threads.parallel_map(lambda index: pictures[index].detail(), scenes)
-            found = find_subjects(images, [looks[index] for index in scenes], self._classifier)
-            for index, subjects in zip(scenes, found, strict=True):
-                sightings[index] = subjects
-        return sightings
-
-    def _lookalikes(self, people: Sequence[DetectedSubject], top: int) -> list[tuple[Guess, ...]]:
-        if not people:
-            return []
-        heads = threads.parallel_map(
-            lambda p: p.look.image if p.framed else crop_face(p.look.image), people
-        )
-        if self._lookalike.backbone is not self._first_pass:
-            features = list(self._classifier.run(self._lookalike.backbone, heads))
-        else:  # a close-up has been through that backbone already
-            pairs = list(zip(people, heads, strict=True))
-            fresh = iter(
-                self._classifier.first_pass([h for p, h in pairs if h is not p.look.image])
+    def _find_subjects(
+        self, photos: Mapping[int, DecodedPhoto], wholes: Mapping[int, ClassifiedCrop]
+    ) -> dict[int, Findings]:
+        findings = {place: as_portrait(whole) for place, whole in wholes.items()}
+        scenes = [place for place, whole in wholes.items() if whole.scores.is_scene]
+        if self._detector and scenes:
+            images = parallel_map(lambda place: photos[place].detail(), scenes)
+            found = find_subjects(
+                images, [wholes[place] for place in scenes], self._detector, self._classifier
             )
-            features = [(p.look if h is p.look.image else next(fresh)).features for p, h in pairs]
-        return [self._lookalike.guesses(row, top) for row in features]
+            findings.update(zip(scenes, found, strict=True))
+        return findings
+
+    def _lookalikes(
+        self, people: Sequence[DetectedSubject], top: int
+    ) -> dict[DetectedSubject, tuple[Guess, ...]]:
+        backbone = self._backbones["face"]
+        cropped = parallel_map(
+            lambda p: p.crop.image if p.is_face else crop_face(p.crop.image), people
+        )
+        faces = dict(zip(people, cropped, strict=True))
+        # Where the first pass has the same backbone, a close-up has been through it already.
+        outputs = {
+            person: person.crop.first_outputs
+            for person, face in faces.items()
+            if face is person.crop.image and backbone is self._backbones["first"]
+        }
+        if unseen := [person for person in people if person not in outputs]:
+            outputs.update(zip(unseen, backbone([faces[p] for p in unseen]), strict=True))
+        return {person: self._lookalike.guesses(row, top) for person, row in outputs.items()}
+
+    def _verdict(
+        self,
+        photo: DecodedPhoto,
+        findings: Findings,
+        lookalikes: Mapping[DetectedSubject, tuple[Guess, ...]],
+        top: int,
+    ) -> Verdict:
+        def subject(found: DetectedSubject) -> Subject:
+            box = within(photo.area, found.box)
+            if found.kind is Kind.HUMAN:
+                return Subject(kind=Kind.HUMAN, box=box, sure=False, breeds=lookalikes[found])
+            probabilities = found.crop.scores.breeds
+            sure = bool(probabilities.max() >= self._sure_probability)
+            breeds = best_guesses(self._labels, probabilities, top)
+            return Subject(kind=Kind.DOG, box=box, sure=sure, breeds=breeds)
+
+        return Verdict(
+            model=self.model_id,
+            subjects=tuple(map(subject, findings.subjects)),
+            not_a_dog=None if findings.subjects else findings.whole.scores.not_a_dog,
+        )

@@ -6,11 +6,11 @@ import numpy as np
 
 from core.breeds import Breed
 from core.verdict import Guess
-from inference.model_files.backbones import Floats
+from inference.arrays import Floats
 from inference.model_files.folder import Label
 
 # The bar for a classic recipe's network, whose probabilities nobody calibrated.
-UNCALIBRATED_SURE = 0.9
+UNCALIBRATED_SURE_PROBABILITY = 0.9
 
 
 def best_guesses(

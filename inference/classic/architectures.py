@@ -11,8 +11,10 @@ from torch import nn
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.model_files.backbones import DENSENET, Floats, Pixels
-from inference.model_files.checkpoints import verify
+from inference.arrays import Floats, Pixels
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import DENSENET
+from inference.model_files.checkpoints import downloads_of, verify
 from inference.model_files.folder import ModelFolder, Preprocessing, Tensors
 from inference.runtimes import choose_engine
 from inference.runtimes.modules import Normalise, build
@@ -31,7 +33,7 @@ class Classifier:
 
     frozen: nn.Sequential
     trained: nn.Sequential
-    backbones: tuple[str, ...] = ()
+    backbones: tuple[Backbone, ...] = ()
 
     def tensors(self) -> Tensors:
         return {name: t.numpy(force=True).copy() for name, t in self.trained.state_dict().items()}
@@ -43,7 +45,7 @@ class Classifier:
 
 
 def _named(**layers: nn.Module) -> nn.Sequential:
-    """These names are stored in model folders, so they never change."""
+    """Layers in order, under names that model folders store and that so never change."""
     return nn.Sequential(OrderedDict(layers))
 
 
@@ -81,7 +83,7 @@ def pretrained_densenet(settings: Settings) -> nn.Module:
 
 def _densenet_linear(breeds: int, settings: Settings) -> Classifier:
     head = _named(classifier=nn.Linear(DENSENET_FEATURES, breeds))
-    return Classifier(nn.Sequential(pretrained_densenet(settings)), head, (DENSENET.name,))
+    return Classifier(nn.Sequential(pretrained_densenet(settings)), head, (DENSENET,))
 
 
 def _densenet_last_block(breeds: int, settings: Settings) -> Classifier:
@@ -93,7 +95,7 @@ def _densenet_last_block(breeds: int, settings: Settings) -> Classifier:
         pool=densenet.get_submodule("global_pool"),
         classifier=nn.Linear(DENSENET_FEATURES, breeds),
     )
-    return Classifier(nn.Sequential(*early), head.requires_grad_(True), (DENSENET.name,))
+    return Classifier(nn.Sequential(*early), head.requires_grad_(True), (DENSENET,))
 
 
 ARCHITECTURES: dict[str, Callable[[int, Settings], Classifier]] = {
@@ -125,18 +127,19 @@ def torch_device(settings: Settings) -> torch.device:
 
 
 class BreedNetwork:
-    """A model folder's `network`, ready to answer."""
+    """A model folder's `network`, as the cascade's `BreedScorer`."""
 
     def __init__(self, model: ModelFolder, settings: Settings) -> None:
         manifest, network = model.manifest, model.manifest.network
         if network is None or network.architecture not in ARCHITECTURES:
             raise SetupError(f"The model {model.id} has no network that we know. Upgrade dogbot.")
-        verify(manifest.backbones, settings)
+        self.min_side = network.preprocessing.resize
         self._preprocessing = network.preprocessing
         self._device = torch_device(settings)
         classifier = build_classifier(
             network.architecture, network.preprocessing, len(manifest.breeds), settings
         )
+        verify(downloads_of(classifier.backbones), manifest.backbones, settings)
         stored = {name: torch.tensor(array) for name, array in model.part("network").items()}
         try:
             classifier.trained.load_state_dict(stored)
@@ -150,7 +153,6 @@ class BreedNetwork:
 
     @torch.inference_mode()
     def log_probabilities(self, images: Sequence[Image.Image]) -> Floats:
-        """A row for each image, and a column for each of the manifest's breeds."""
         pixels = np.stack([centre_crop(image, self._preprocessing) for image in images])
         scores = self._module(torch.from_numpy(pixels).to(self._device))
         result: Floats = scores.log_softmax(dim=1).numpy(force=True)

@@ -19,30 +19,37 @@ from core.errors import BadImageError, ImageFault
 from core.images import decode
 from core.settings import Settings
 from core.verdict import WHOLE_PHOTO, Box, Guess, Kind, Subject, Verdict
+from inference.arrays import Pixels
 from inference.cascade.faces import portrait
-from inference.cascade.heads import IMAGENET_DOGS
+from inference.cascade.head_inputs import IMAGENET_DOGS
 from inference.cascade.lookalike import LookAlike
-from inference.cascade.ranking import UNCALIBRATED_SURE, best_guesses
+from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
 from inference.classic.architectures import centre_crop, pretrained_densenet, torch_device
-from inference.model_files.backbones import Pixels
-from inference.model_files.checkpoints import fetch, verify
-from inference.model_files.folder import SHIPPED, Preprocessing, read_model
-from inference.runtimes.modules import IMAGENET_MEAN, IMAGENET_STD
+from inference.model_files.backbones import Download
+from inference.model_files.catalogue import DENSENET, IMAGENET_MEAN, IMAGENET_STD, SHIPPED
+from inference.model_files.checkpoints import downloads_of, fetch, verify
+from inference.model_files.folder import Preprocessing, read_model
 
+VGG16 = Download(
+    repository="timm/vgg16.tv_in1k", revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
+)
+RESNET50 = Download(
+    repository="timm/resnet50.a1_in1k", revision="767268603ca0cb0bfe326fa87277f19c419566ef"
+)
 IMAGENET = Preprocessing(resize=256, crop=224, mean=IMAGENET_MEAN, std=IMAGENET_STD)
 # Large enough that a photo from Telegram is decoded whole, as a plain program would do it.
 DECODED_SIDE = 800
 
 
 def _vgg16(settings: Settings) -> nn.Module:
-    """timm runs VGG's dense layers as slower convolutions, so its weights go into torchvision's."""
+    """torchvision's VGG-16 with timm's weights. timm runs its dense layers as slow convolutions."""
     dense = {
         "pre_logits.fc1": "classifier.0",
         "pre_logits.fc2": "classifier.3",
         "head.fc": "classifier.6",
     }
     weights = {}
-    for key, tensor in load_file(fetch("timm/vgg16.tv_in1k", settings)).items():
+    for key, tensor in load_file(fetch(VGG16, settings)).items():
         layer, _, name = key.rpartition(".")
         flat = layer in dense and name == "weight"
         weights[f"{dense.get(layer, layer)}.{name}"] = tensor.flatten(1) if flat else tensor
@@ -54,7 +61,7 @@ def _vgg16(settings: Settings) -> nn.Module:
 
 def _resnet50(settings: Settings) -> nn.Module:
     network: nn.Module = models.resnet50()
-    network.load_state_dict(load_file(fetch("timm/resnet50.a1_in1k", settings)))
+    network.load_state_dict(load_file(fetch(RESNET50, settings)))
     return network
 
 
@@ -63,13 +70,14 @@ class ClassicRecognizer:
 
     def __init__(self, settings: Settings) -> None:
         model, shipped = read_model(SHIPPED / "classic"), read_model(SHIPPED / "densenet")
-        verify(model.manifest.backbones, settings)
+        verify(downloads_of([DENSENET]), model.manifest.backbones, settings)
         assert model.manifest.network is not None
         check = settings.classic_dog_check
         self.model_id = f"classic-{check}-{model.id}-{shipped.id}"
         self._labels = model.manifest.breeds
         self._preprocessing = model.manifest.network.preprocessing
         self._lookalike = LookAlike(shipped)
+        self._face_backbone = shipped.stages["face"]
         self._device = torch_device(settings)
         dog_check = {"vgg16": _vgg16, "resnet50": _resnet50}[check](settings)
         self._dog_check = dog_check.to(self._device).eval()
@@ -89,7 +97,7 @@ class ClassicRecognizer:
         return int(scores.argmax()) in IMAGENET_DOGS
 
     def find_face(self, image: Image.Image) -> Box | None:
-        """The largest one."""
+        """The box of the largest face, if any is found."""
         faces = self._cascade.detectMultiScale(np.asarray(image.convert("L")))
         if not len(faces):
             return None
@@ -105,10 +113,10 @@ class ClassicRecognizer:
             return error.fault
         if self.sees_dog(image):
             breeds = self._breeds(image, top)
-            sure = breeds[0].probability >= UNCALIBRATED_SURE
+            sure = breeds[0].probability >= UNCALIBRATED_SURE_PROBABILITY
             subject = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=sure, breeds=breeds)
         elif face := self.find_face(image):
-            features = self._features(self._lookalike.backbone.pixels(portrait(image, face)))
+            features = self._features(self._face_backbone.pixels(portrait(image, face)))
             breeds = self._lookalike.guesses(features.numpy(force=True), top)
             subject = Subject(kind=Kind.HUMAN, box=face, sure=False, breeds=breeds)
         else:

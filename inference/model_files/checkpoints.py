@@ -4,31 +4,18 @@ import hashlib
 import json
 import logging
 import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from core.errors import SetupError, TransientError
 from core.machine import check_writable
 from core.settings import Settings
+from inference.model_files.backbones import Backbone, Download
 
 log = logging.getLogger(__name__)
 
 WEIGHTS = "model.safetensors"
-# The commit of each repository that we download, so that a new upload there changes nothing here.
-REVISIONS = {
-    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
-    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-    "timm/densenet121.ra_in1k": "92007b6200e0b4a4fe68cb4e3947022a928aaaae",
-    "timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
-    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
-    "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
-}
-
-
-def _revision(name: str) -> str:
-    if name not in REVISIONS:
-        raise SetupError(f"This model needs {name}, which this dogbot does not know. Upgrade it.")
-    return REVISIONS[name]
 
 
 def download_folder() -> Path:
@@ -37,30 +24,31 @@ def download_folder() -> Path:
     return Path(HF_HUB_CACHE)
 
 
-def is_at_hand(name: str, settings: Settings) -> bool:
+def is_at_hand(download: Download, settings: Settings) -> bool:
     """Whether `fetch` will do without a download."""
-    return settings.backbones_dir is not None or _cached(name, WEIGHTS) is not None
+    return settings.backbones_dir is not None or _cached(download, WEIGHTS) is not None
 
 
-def _cached(name: str, filename: str) -> Path | None:
+def _cached(download: Download, filename: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    cached = try_to_load_from_cache(name, filename, revision=_revision(name))
+    cached = try_to_load_from_cache(download.repository, filename, revision=download.revision)
     return Path(cached) if isinstance(cached, str) else None
 
 
-def fetch(name: str, settings: Settings, filename: str = WEIGHTS) -> Path:
-    """The path of one file of the Hugging Face model `name`. Once cached, it needs no network."""
+def fetch(download: Download, settings: Settings, filename: str = WEIGHTS) -> Path:
+    """The path of one file of a checkpoint. Once cached, it needs no network."""
+    name = download.repository
     if settings.backbones_dir is not None:
         path = settings.backbones_dir / name / filename
         if not path.is_file():
             raise SetupError(
                 f"{path} is missing. Copy it from https://huggingface.co/{name}/tree/"
-                f"{_revision(name)}, or unset DOGBOT_BACKBONES_DIR."
+                f"{download.revision}, or unset DOGBOT_BACKBONES_DIR."
             )
         return path
 
-    if cached := _cached(name, filename):
+    if cached := _cached(download, filename):
         return cached
     from huggingface_hub import constants, hf_hub_download
 
@@ -68,7 +56,7 @@ def fetch(name: str, settings: Settings, filename: str = WEIGHTS) -> Path:
     log.info("Downloading %s of %s, once", filename, name)
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        return Path(hf_hub_download(name, filename, revision=_revision(name)))
+        return Path(hf_hub_download(name, filename, revision=download.revision))
     except Exception as error:  # the client raises its own, httpx's and the system's types
         raise TransientError(
             f"Could not download {name} from huggingface.co ({type(error).__name__}). Check the "
@@ -76,9 +64,24 @@ def fetch(name: str, settings: Settings, filename: str = WEIGHTS) -> Path:
         ) from error
 
 
-def checksum(name: str, settings: Settings) -> str:
-    """The checkpoint's SHA-256, remembered by size and time because hashing takes seconds."""
-    path = fetch(name, settings).resolve()
+def weight_files(backbone: Backbone, settings: Settings) -> list[Path]:
+    """The files that hold a backbone's tensors. A later file's replace an earlier one's."""
+    downloaded = [fetch(backbone.download, settings)] if backbone.download else []
+    return downloaded + ([backbone.folder / backbone.weights_file] if backbone.weights_file else [])
+
+
+def config_file(backbone: Backbone, settings: Settings) -> Path | None:
+    """The configuration of a transformers network. timm has its own built in."""
+    if backbone.config_file:
+        return backbone.folder / backbone.config_file
+    if backbone.family == "timm" or backbone.download is None:
+        return None
+    return fetch(backbone.download, settings, "config.json")
+
+
+def checksum(path: Path, settings: Settings) -> str:
+    """The file's SHA-256, remembered by size and time because hashing can take seconds."""
+    path = path.resolve()
     stat = path.stat()
     identity = json.dumps([str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
     note = settings.cache_dir / "checksums" / hashlib.sha256(identity.encode()).hexdigest()
@@ -93,11 +96,25 @@ def checksum(name: str, settings: Settings) -> str:
     return digest
 
 
-def verify(checksums: dict[str, str], settings: Settings) -> None:
+def weights_checksum(backbone: Backbone, settings: Settings) -> str:
+    return " ".join(checksum(path, settings) for path in weight_files(backbone, settings))
+
+
+def downloads_of(backbones: Iterable[Backbone]) -> list[Download]:
+    return list(dict.fromkeys(backbone.download for backbone in backbones if backbone.download))
+
+
+def checksums(downloads: Iterable[Download], settings: Settings) -> dict[str, str]:
+    """Each checkpoint's SHA-256, by its repository, as a manifest records them."""
+    return {d.repository: checksum(fetch(d, settings), settings) for d in downloads}
+
+
+def verify(downloads: Iterable[Download], expected: Mapping[str, str], settings: Settings) -> None:
     """Refuses checkpoints other than those that a model was fitted to."""
-    for name, expected in checksums.items():
-        if checksum(name, settings) != expected:
+    for download in downloads:
+        path, name = fetch(download, settings), download.repository
+        if checksum(path, settings) != expected.get(name):
             raise SetupError(
-                f"{fetch(name, settings)} is not the {name} that this model was trained with. "
+                f"{path} is not the {name} that this model was trained with. "
                 "Delete it to download it again, or retrain the model."
             )

@@ -1,4 +1,7 @@
-"""The model folder: a manifest and one safetensors file. docs/model-folders.md has the format."""
+"""The model folder: a manifest, the trained tensors and its backbones' own files.
+
+docs/model-folders.md has the format.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,9 +15,9 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from core.errors import SetupError
-from inference.model_files.backbones import BY_ID, DENSENET, DETR, SIGLIP, SIGLIP_SMALL, Backbone
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import BY_ID
 
-SHIPPED = Path(__file__).parents[1] / "models"
 MANIFEST = "model.json"
 TENSORS = "weights.safetensors"
 
@@ -22,13 +25,13 @@ Tensors = dict[str, NDArray[np.generic]]
 Stage = Literal["first", "second", "face", "detector"]
 
 # Format 1 named no stages: each head implied its own.
-FORMAT_1_STAGES: dict[str, tuple[Stage, Backbone]] = {
-    "kind": ("first", DENSENET),
-    "breed": ("first", DENSENET),
-    "second_kind": ("second", SIGLIP),
-    "lookalike": ("face", DENSENET),
-    "face_lookalike": ("face", SIGLIP_SMALL),
-    "scene": ("detector", DETR),
+FORMAT_1_STAGES: dict[str, tuple[Stage, str]] = {
+    "kind": ("first", "densenet-224"),
+    "breed": ("first", "densenet-224"),
+    "second_kind": ("second", "siglip-224"),
+    "lookalike": ("face", "densenet-224"),
+    "face_lookalike": ("face", "siglip-128"),
+    "scene": ("detector", "detr-512"),
 }
 
 
@@ -60,13 +63,13 @@ def _known(backbone: str) -> str:
 
 
 class Manifest(BaseModel, frozen=True):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     recipe: str
     breeds: tuple[Label, ...]
     backbones: dict[str, str] = {}
-    """The SHA-256 of each pretrained checkpoint that the tensors were fitted to, by its name."""
-    stages: dict[Stage, Annotated[str, AfterValidator(_known)]] = {}
-    """The id of the backbone that each stage runs."""
+    """The SHA-256 of each download, by its repository, and of each backbone's file, by its name."""
+    stages: dict[Stage, Backbone | Annotated[str, AfterValidator(_known)]] = {}
+    """The backbone that each stage runs. Format 2 gives only its id in our catalogue."""
     network: Network | None = None
     weights_sha256: str = ""
 
@@ -113,12 +116,29 @@ def read_model(folder: Path) -> ModelFolder:
         )
     if manifest.format == 1:
         return _from_format_1(manifest, tensors)
-    return ModelFolder(manifest, tensors, {s: BY_ID[id_] for s, id_ in manifest.stages.items()})
+    stages = {stage: _located(each, folder, manifest) for stage, each in manifest.stages.items()}
+    return ModelFolder(manifest, tensors, stages)
+
+
+def _located(backbone: Backbone | str, folder: Path, manifest: Manifest) -> Backbone:
+    """The backbone with the folder of its files, which must be as they were written."""
+    if isinstance(backbone, str):
+        return BY_ID[backbone]
+    for name in backbone.files:
+        if not (folder / name).is_file() or _sha256(folder / name) != manifest.backbones.get(name):
+            raise SetupError(f"{folder / name} is missing or changed. Copy the folder again.")
+    return backbone.model_copy(update={"folder": folder.absolute()})
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _from_format_1(manifest: Manifest, tensors: Tensors) -> ModelFolder:
-    """Its `face_lookalike` is our `lookalike`, and its scene heads lack the row for portraits."""
-    stages = dict(stage for head, stage in FORMAT_1_STAGES.items() if f"{head}.bias" in tensors)
+    """Converts format 1, where `lookalike` had another name and scene heads had one row."""
+    present = (entry for head, entry in FORMAT_1_STAGES.items() if f"{head}.bias" in tensors)
+    stages = {stage: BY_ID[backbone] for stage, backbone in present}
     renamed = {name.removeprefix("face_"): tensor for name, tensor in tensors.items()}
     for name, rows in tensors.items():
         if name.startswith(("scene.", "second_scene.")):
@@ -127,15 +147,23 @@ def _from_format_1(manifest: Manifest, tensors: Tensors) -> ModelFolder:
 
 
 def write_model(folder: Path, manifest: Manifest, tensors: Tensors) -> None:
+    """Writes a folder, with a copy of each file that its backbones name."""
     weights = safetensors.save({k: np.array(v, order="C") for k, v in tensors.items()})
-    manifest = manifest.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     folder.mkdir(parents=True, exist_ok=True)
+    checksums = dict(manifest.backbones)
+    for backbone in (each for each in manifest.stages.values() if isinstance(each, Backbone)):
+        for name in backbone.files:
+            write_whole(folder / name, (backbone.folder / name).read_bytes())
+            checksums[name] = _sha256(folder / name)
+    manifest = manifest.model_copy(
+        update={"backbones": checksums, "weights_sha256": hashlib.sha256(weights).hexdigest()}
+    )
     write_whole(folder / TENSORS, weights)
     write_whole(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """An interruption leaves the old file or the new one."""
+    """Writes a file so that an interruption leaves the old one or the new one."""
     partial = path.with_name(f"{path.name}.partial")
     partial.write_bytes(content)
     partial.replace(path)

@@ -3,12 +3,17 @@
 import ctypes
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 
+from PIL import Image
+
 from core.errors import SetupError
 from core.settings import Settings
-from inference.model_files.backbones import Backbone, Floats, Pixels
+from inference.arrays import Floats, Pixels
+from inference.model_files.backbones import Backbone
+from inference.threads import parallel_map
 
 log = logging.getLogger(__name__)
 
@@ -87,3 +92,14 @@ def load_runtime(backbone: Backbone, settings: Settings) -> Runtime:
         device="cuda" if engine.is_cuda else "cpu",
         half=engine is Engine.CUDA_HALF,
     )
+
+
+@dataclass(frozen=True)
+class LoadedBackbone:
+    """A backbone with its runtime: from images to a row of outputs for each."""
+
+    spec: Backbone
+    runtime: Runtime
+
+    def __call__(self, images: Sequence[Image.Image]) -> Floats:
+        return self.runtime(parallel_map(self.spec.pixels, images))

@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image
 
 from core.settings import Settings
+from inference.arrays import Floats, unit
 from inference.cascade.boxes import overlap
-from inference.cascade.detector import read_scene
-from inference.cascade.heads import unit
-from inference.model_files.backbones import DETR, Backbone, Floats
+from inference.cascade.detector import read_detections
+from inference.model_files.backbones import Backbone, DetectorClasses
 from inference.runtimes import choose_engine, load_runtime
 
 # For the median photo. Eight bits round far more coarsely than a GPU's sixteen.
@@ -32,10 +32,11 @@ def cosines(fast: Floats, plain: Floats) -> Floats:
     return similarities
 
 
-def box_overlaps(fast: Floats, plain: Floats) -> list[float]:
+def box_overlaps(fast: Floats, plain: Floats, classes: DetectorClasses) -> list[float]:
     """For each photo where plain torch sees a clear dog, how well the fast path boxes it."""
     overlaps = []
-    for ours, theirs in zip(map(read_scene, fast), map(read_scene, plain), strict=True):
+    for pair in zip(fast, plain, strict=True):
+        ours, theirs = (read_detections(queries, classes) for queries in pair)
         if theirs.animals and (dog := theirs.animals[0]).confidence > _CLEAR_DOG_CONFIDENCE:
             overlaps.append(max((overlap(a.box, dog.box) for a in ours.animals), default=0))
     return overlaps
@@ -46,8 +47,8 @@ def compare(
 ) -> tuple[bool, str]:
     """Whether the two paths agree on these photos, and the figures in words."""
     outputs = run_both_paths(backbone, images, settings)
-    if backbone is DETR:
-        if not (overlaps := box_overlaps(*outputs)):
+    if backbone.classes:
+        if not (overlaps := box_overlaps(*outputs, backbone.classes)):
             return False, "no photo has a clear dog to compare boxes on"
         typical = float(np.median(overlaps))
         return typical > MIN_BOX_OVERLAP, f"median overlap of boxes {typical:.2f}"

@@ -6,14 +6,20 @@ import queue
 import threading
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.machine import core_count
 from core.settings import Settings
-from inference import threads
-from inference.model_files.backbones import Backbone, Floats, Pixels
+from inference.arrays import Floats, Pixels
+from inference.model_files.backbones import Backbone
 from inference.runtimes.graph_cache import GraphCache, is_intact, uses_int8
-from inference.runtimes.openvino_quiet import openvino
+from inference.runtimes.openvino_quiet import import_openvino
+from inference.threads import parallel_map
+
+if TYPE_CHECKING:
+    from openvino import CompiledModel, InferRequest
 
 # Each stream holds its own generated code and buffers, so there are few of them.
 CORES_FOR_A_HEAVY_PICTURE = 8
@@ -26,7 +32,7 @@ _LOADING = threading.Lock()
 @cache
 def _processor() -> tuple[str, list[str]]:
     """Its name, and the number formats that it has instructions for."""
-    ask = openvino.Core().get_property
+    ask = import_openvino().Core().get_property
     return ask("CPU", "FULL_DEVICE_NAME"), ask("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
@@ -37,7 +43,8 @@ def float_precision() -> str:
 
 @cache
 def _prime_bindings() -> None:
-    """OpenVINO's bindings fill tables on their first inference, and deadlock if two threads do."""
+    """Runs a first inference. The bindings fill tables in it, and deadlock if two threads do."""
+    openvino = import_openvino()
     ops = openvino.opset13
     pixels = ops.parameter([1], np.uint8)
     trivial = openvino.Model([ops.convert(pixels, np.float32)], [pixels])
@@ -49,10 +56,10 @@ class CompiledRuntime:
 
     def __init__(self, backbone: Backbone, settings: Settings) -> None:
         share = 1 if backbone.is_light else CORES_FOR_A_HEAVY_PICTURE
-        self._streams = min(MOST_STREAMS, max(1, threads.COUNT // share))
+        self._streams = min(MOST_STREAMS, max(1, core_count() // share))
         self._options = {
             "NUM_STREAMS": self._streams,
-            "INFERENCE_NUM_THREADS": threads.COUNT,  # OpenVINO cannot see a container's quota
+            "INFERENCE_NUM_THREADS": core_count(),  # OpenVINO cannot see a container's quota
             "INFERENCE_PRECISION_HINT": float_precision(),
             "ENABLE_CPU_PINNING": False,  # the bot and Redis share these cores
         }
@@ -64,7 +71,7 @@ class CompiledRuntime:
         if not self._compiled_path.is_file():
             self._cache.graph()  # now, while no other backbone takes up memory
         _prime_bindings()
-        self._idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
+        self._idle: queue.SimpleQueue[InferRequest] = queue.SimpleQueue()
         self._first_use = threading.Lock()
         self._loaded = False
 
@@ -77,18 +84,20 @@ class CompiledRuntime:
                 self._loaded = True
         if self._streams == 1:
             return np.stack([self._infer(picture) for picture in pictures])
-        return np.stack(threads.parallel_map(self._infer, pictures))
+        return np.stack(parallel_map(self._infer, pictures))
 
-    def _import(self) -> openvino.CompiledModel:
+    def _import(self) -> "CompiledModel":
         # The model reads its weights from this mapping for as long as it lives.
-        self._mapped = openvino.Tensor(np.memmap(self._compiled_path, mode="c"), shared_memory=True)
+        self._mapped = import_openvino().Tensor(
+            np.memmap(self._compiled_path, mode="c"), shared_memory=True
+        )
         with _LOADING:
-            return openvino.Core().import_model(self._mapped, "CPU", self._options)
+            return import_openvino().Core().import_model(self._mapped, "CPU", self._options)
 
-    def _compile(self) -> openvino.CompiledModel:
+    def _compile(self) -> "CompiledModel":
         graph, exported = self._cache.graph(), io.BytesIO()
         with _LOADING:
-            model = openvino.Core().compile_model(graph, "CPU", self._options)
+            model = import_openvino().Core().compile_model(graph, "CPU", self._options)
             model.export_model(exported)
         self._cache.save(self._compiled_path, exported.getvalue())
         return model

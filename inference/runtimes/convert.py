@@ -1,6 +1,7 @@
-"""Converts one backbone to an OpenVINO graph: `ID GRAPH [RANGES]`, settings on standard input.
+"""Converts one backbone to an OpenVINO graph: `GRAPH BACKBONE_FOLDER [RANGES]`.
 
-If it fails, its last line on standard output names the cause.
+Standard input has the backbone and then the settings, as a line of JSON each. If it fails, its
+last line on standard output names the cause.
 """
 
 import sys
@@ -8,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from core.settings import Settings
-from inference.model_files.backbones import BY_ID, Backbone
+from inference.model_files.backbones import Backbone
 
 
 def convert(
@@ -20,12 +21,13 @@ def convert(
 
     from inference.runtimes.int8 import quantise
     from inference.runtimes.modules import build
-    from inference.runtimes.openvino_quiet import openvino
+    from inference.runtimes.openvino_quiet import import_openvino
 
     module = build(backbone, settings)
     if ranges:
         quantise(module, load_file(ranges))
     example = torch.zeros(1, backbone.side, backbone.side, 3, dtype=torch.uint8)
+    openvino = import_openvino()
     program = torch.export.export(module, (example,))
     graph = openvino.convert_model(program, input=[list(example.shape)])
     openvino.save_model(graph, target, compress_to_fp16=False)
@@ -39,10 +41,11 @@ def root_cause(error: BaseException) -> str:
 
 
 if __name__ == "__main__":
-    id_, *paths = sys.argv[1:]
+    graph, folder, *ranges = map(Path, sys.argv[1:])
     try:
-        settings = Settings.model_validate_json(sys.stdin.buffer.read())
-        convert(BY_ID[id_], settings, *map(Path, paths))
+        described = Backbone.model_validate_json(sys.stdin.buffer.readline())
+        settings = Settings.model_validate_json(sys.stdin.buffer.readline())
+        convert(described.model_copy(update={"folder": folder}), settings, graph, *ranges)
     except Exception as error:
         print(f"\n{root_cause(error)}")
         raise

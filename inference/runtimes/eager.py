@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from inference.model_files.backbones import Floats, Pixels
+from inference.arrays import Floats, Pixels
 
 log = logging.getLogger(__name__)
 

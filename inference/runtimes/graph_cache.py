@@ -20,21 +20,15 @@ from pathlib import Path
 from core.errors import SetupError, TransientError
 from core.machine import GB, check_writable, free_bytes, write_error
 from core.settings import Settings
-from inference.model_files.backbones import DENSENET, DENSENET_SMALL, Backbone
-from inference.model_files.checkpoints import checksum, fetch
-from inference.model_files.folder import SHIPPED, write_whole
-from inference.runtimes.openvino_quiet import openvino
+from inference.model_files.backbones import Backbone
+from inference.model_files.checkpoints import config_file, weights_checksum
+from inference.model_files.folder import write_whole
+from inference.runtimes.openvino_quiet import import_openvino
 
 log = logging.getLogger(__name__)
 
 _SOURCES = ("convert.py", "modules.py", "int8.py")
 _LARGEST_GRAPH_BYTES = 0.4 * GB
-
-
-def ranges_path(backbone: Backbone) -> Path:
-    """The activation ranges for 8 bits. A backbone with no such file runs in floating point."""
-    measured = DENSENET if backbone is DENSENET_SMALL else backbone
-    return SHIPPED / "int8" / f"{measured.id}.safetensors"
 
 
 def uses_int8() -> bool:
@@ -69,12 +63,14 @@ class GraphCache:
     def __init__(self, backbone: Backbone, settings: Settings) -> None:
         self._backbone = backbone
         self._settings = settings
-        ranges = ranges_path(backbone)
-        self._ranges = [ranges] if uses_int8() and ranges.is_file() else []
-        digest = hashlib.sha256(
-            f"{backbone} {checksum(backbone.name, settings)} {openvino.__version__}".encode()
+        ranges = backbone.int8_ranges_file if uses_int8() else None
+        self._ranges = [backbone.folder / ranges] if ranges else []
+        digest = hashlib.sha256(backbone.model_dump_json().encode())
+        digest.update(
+            f"{weights_checksum(backbone, settings)} {import_openvino().__version__}".encode()
         )
-        for source in [*map(Path(__file__).with_name, _SOURCES), *self._ranges]:
+        config = [backbone.folder / backbone.config_file] if backbone.config_file else []
+        for source in [*map(Path(__file__).with_name, _SOURCES), *self._ranges, *config]:
             digest.update(source.read_bytes())
         self._root = settings.cache_dir / "compiled"
         self.folder = self._root / f"{backbone.id}-{digest.hexdigest()[:16]}"
@@ -111,7 +107,7 @@ class GraphCache:
     def _prune(self) -> None:
         """Deletes this backbone's other graphs, and the loose files of older releases."""
         for path in self._root.iterdir():
-            if path.is_dir() and path.name.startswith((f"{self._backbone.id}-", "tmp")):
+            if path.is_dir() and path.name.rpartition("-")[0] in (self._backbone.id, ""):
                 shutil.rmtree(path)
             elif path.suffix in (".xml", ".bin", ".blob"):
                 path.unlink()
@@ -119,13 +115,14 @@ class GraphCache:
     def _convert(self) -> None:
         """Converts in a process of its own, so that torch's memory does not stay with ours."""
         backbone, settings = self._backbone, self._settings
-        fetch(backbone.name, settings, "config.json")
+        config_file(backbone, settings)  # downloaded here, where a failure can be told apart
         log.info("Compiling %s, once; this can take a minute", backbone.id)
         self.folder.mkdir()
-        arguments = [backbone.id, str(self._graph_files[0]), *map(str, self._ranges)]
+        arguments = map(str, [self._graph_files[0], backbone.folder, *self._ranges])
+        folders = settings.model_dump_json(include={"backbones_dir", "cache_dir"})
         done = subprocess.run(
             [sys.executable, "-P", "-m", "inference.runtimes.convert", *arguments],
-            input=settings.model_dump_json(include={"backbones_dir", "cache_dir"}),
+            input=f"{backbone.model_dump_json()}\n{folders}",
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -137,7 +134,7 @@ class GraphCache:
 
     def _conversion_error(self, done: subprocess.CompletedProcess[str]) -> SetupError:
         log.debug("The conversion's output:\n%s", done.stderr)
-        failure = f"Could not compile {self._backbone.name}"
+        failure = f"Could not compile {self._backbone.id}"
         if done.returncode == -signal.SIGKILL:
             return TransientError(
                 f"{failure}: it was killed, probably out of memory. Give the machine more, or "

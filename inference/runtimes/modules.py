@@ -1,18 +1,19 @@
 """Each backbone as a plain torch module from a batch of pixels to one tensor."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from core.settings import Settings
 from inference.model_files.backbones import Backbone
-from inference.model_files.checkpoints import fetch
-
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+from inference.model_files.checkpoints import config_file, weight_files
 
 
 class Normalise(nn.Module):
-    """From bytes in height, width, channel order, so that a device is sent a quarter as much."""
+    """Normalises bytes in height, width, channel order, so a device is sent a quarter as much."""
 
     mean: Tensor
     gain: Tensor
@@ -36,7 +37,7 @@ class Embedding(nn.Module):
         return pooled
 
 
-class Detections(nn.Module):
+class BoxesAndClasses(nn.Module):
     """A row for each of DETR's queries: centre, width and height, then each class's probability."""
 
     def __init__(self, detr: nn.Module) -> None:
@@ -48,38 +49,45 @@ class Detections(nn.Module):
         return torch.cat([found.pred_boxes, found.logits.softmax(-1)], dim=-1)
 
 
-def pretrained(kind: str, name: str, settings: Settings) -> nn.Module:
-    """The transformers class `kind` with the weights of `name`."""
+def _tensors(files: Sequence[Path]) -> dict[str, Tensor]:
+    return {name: tensor for path in files for name, tensor in load_file(path).items()}
+
+
+def from_transformers(class_name: str, backbone: Backbone, settings: Settings) -> nn.Module:
+    """A class of transformers, with its part of the backbone's checkpoint."""
     import transformers
 
     # It would list every tensor of the half of SigLIP that is not asked for.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    fetch(name, settings, "config.json")
-    folder = fetch(name, settings).parent
-    module: nn.Module = getattr(transformers, kind).from_pretrained(folder, use_safetensors=True)
+    model_class = getattr(transformers, class_name)
+    config = model_class.config_class.from_pretrained(config_file(backbone, settings))
+    tensors = _tensors(weight_files(backbone, settings))
+    module: nn.Module = model_class.from_pretrained(None, config=config, state_dict=tensors)
     return module.eval()
 
 
-def _imagenet(backbone: Backbone, settings: Settings) -> nn.Module:
+def _timm(backbone: Backbone, settings: Settings) -> nn.Module:
     import timm
 
-    network = timm.create_model(backbone.name.removeprefix("timm/"))
-    network.load_state_dict(load_file(fetch(backbone.name, settings)))
-    network.reset_classifier(0)
-    return nn.Sequential(Normalise(IMAGENET_MEAN, IMAGENET_STD), network)
+    network: nn.Module = timm.create_model(backbone.architecture)
+    network.load_state_dict(_tensors(weight_files(backbone, settings)))
+    network.reset_classifier(0)  # type: ignore[operator]
+    return network
 
 
 def _siglip(backbone: Backbone, settings: Settings) -> nn.Module:
-    tower = pretrained("SiglipVisionModel", backbone.name, settings)
-    return nn.Sequential(Normalise((0.5,) * 3, (0.5,) * 3), Embedding(tower))
+    return Embedding(from_transformers(backbone.architecture, backbone, settings))
 
 
 def _detr(backbone: Backbone, settings: Settings) -> nn.Module:
-    detr = pretrained("DetrForObjectDetection", backbone.name, settings)
-    return nn.Sequential(Normalise(IMAGENET_MEAN, IMAGENET_STD), Detections(detr))
+    return BoxesAndClasses(from_transformers(backbone.architecture, backbone, settings))
+
+
+_BUILDERS = {"timm": _timm, "siglip": _siglip, "detr": _detr}
 
 
 def build(backbone: Backbone, settings: Settings) -> nn.Module:
-    builders = {"densenet": _imagenet, "mobilenet": _imagenet, "siglip": _siglip, "detr": _detr}
-    return builders[backbone.network](backbone, settings).eval().requires_grad_(False)
+    network = _BUILDERS[backbone.family](backbone, settings)
+    module = nn.Sequential(Normalise(backbone.mean, backbone.std), network)
+    return module.eval().requires_grad_(False)

@@ -11,10 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageChops, ImageCms, ImageFilter, ImageOps, ImageStat
+from pillow_heif import register_heif_opener
 
 from core.errors import BadImageError, ImageFault
 from core.images import MAX_BYTES, decode
 from core.images.parsers import read_pixels
+
+register_heif_opener()  # so that these tests can write HEIC files
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
 

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import pytest
 from PIL import Image, ImageDraw, ImageOps
@@ -8,10 +9,11 @@ from core.errors import ImageFault
 from core.verdict import Kind, NotADog
 from inference.cascade.boxes import overlap
 from inference.cascade.classifier import TwoPassClassifier
+from inference.cascade.detector import Detector
 from inference.cascade.scenes import find_subjects
-from inference.model_files.backbones import DETR
-from inference.model_files.folder import SHIPPED, read_model
-from inference.runtimes import load_runtime
+from inference.loading import load_backbones
+from inference.model_files.catalogue import SHIPPED
+from inference.model_files.folder import read_model
 
 
 def jpeg(image, **options):
@@ -122,22 +124,22 @@ def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
 
 
 def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, photo_of):
-    class BlindAtFirst(TwoPassClassifier):
-        blind = True
+    model, calls = read_model(SHIPPED / "default"), []
+    backbones = load_backbones(model, on_cpu)
 
-        def run(self, backbone, images):
-            outputs = super().run(backbone, images)
-            if backbone is DETR and self.blind:
-                self.blind = False
-                outputs[..., 4:] /= 1000
-            return outputs
+    def blind_at_first(pictures):
+        outputs = backbones["detector"].runtime(pictures)
+        if not calls:
+            outputs[..., 4:] /= 1000
+        calls.append(1)
+        return outputs
 
-    model = read_model(SHIPPED / "default")
-    runtimes = {backbone: load_runtime(backbone, on_cpu) for backbone in model.stages.values()}
-    classifier = BlindAtFirst(model, runtimes, on_cpu)
+    detector = Detector(replace(backbones["detector"], runtime=blind_at_first))
+    classifier = TwoPassClassifier(model, backbones, on_cpu)
     room = ImageOps.fit(photo_of("coco"), (1200, 900))
     room.paste(ImageOps.fit(photo_of("dalmatian"), (180, 180)), (960, 680))
-    [[dog, *_]] = find_subjects([room], classifier.first_pass([room]), classifier)
+    [found] = find_subjects([room], classifier.first_pass([room]), detector, classifier)
+    dog = found.subjects[0]
     assert dog.kind is Kind.DOG
     assert overlap(dog.box, (960 / 1200, 680 / 900, 1140 / 1200, 860 / 900)) > 0.3
 

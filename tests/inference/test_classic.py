@@ -60,7 +60,7 @@ def test_vgg_in_torchvisions_layout_is_timms_vgg():
     settings = Settings(_env_file=None)
     with torch.device("meta"):
         original = timm.create_model("vgg16").eval()
-    original.load_state_dict(load_file(fetch("timm/vgg16.tv_in1k", settings)), assign=True)
+    original.load_state_dict(load_file(fetch(classic.VGG16, settings)), assign=True)
     images = torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0))
 
     assert torch.allclose(classic._vgg16(settings).eval()(images), original(images), atol=1e-3)

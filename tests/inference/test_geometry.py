@@ -7,16 +7,11 @@ from PIL import Image, ImageDraw
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO
 from inference.batches import in_batches
 from inference.cascade.boxes import area, around, crop, overlap, shared_area, within
-from inference.cascade.detector import (
-    DOG,
-    PERSON,
-    SAME_SUBJECT_OVERLAP,
-    read_scene,
-    weak_detections,
-)
+from inference.cascade.detector import SAME_SUBJECT_OVERLAP, read_detections
 from inference.cascade.screenshots import photo_area
-from inference.model_files.backbones import BY_ID
+from inference.model_files.catalogue import BY_ID, DETR
 
+DOG, PERSON = DETR.classes.dog, DETR.classes.person
 spans = st.tuples(st.floats(0, 1), st.floats(0, 1)).map(sorted)
 boxes = st.builds(lambda x, y: (x[0], y[0], x[1], y[1]), spans, spans)
 sizes = st.tuples(st.integers(1, 600), st.integers(1, 600))
@@ -44,6 +39,10 @@ def test_a_window_holds_its_box_and_lies_inside_the_picture(box, least):
     assert area(window) >= least**2 - 1e-9
 
 
+def read_scene(queries):
+    return read_detections(queries, DETR.classes)
+
+
 def query(kind, centre, size, confidence=0.99):
     row = np.zeros(96, np.float32)
     row[:4] = (*centre, size, size)
@@ -51,9 +50,9 @@ def query(kind, centre, size, confidence=0.99):
     return row
 
 
-def test_hunches_are_small_and_likeliest_first():
+def test_weak_detections_are_small_and_likeliest_first():
     places = [((0.2, 0.2), 0.1, 0.001), ((0.5, 0.5), 0.8, 0.1), ((0.8, 0.8), 0.1, 0.02)]
-    found = weak_detections(np.stack([query(DOG, *place) for place in places]))
+    found = read_scene(np.stack([query(DOG, *place) for place in places])).weak_dogs
     assert [detection.confidence for detection in found] == pytest.approx([0.02, 0.001])
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from core.errors import SetupError
-from inference.model_files.backbones import MOBILENET
-from inference.model_files.checkpoints import REVISIONS, fetch
+from inference.model_files.catalogue import MOBILENET
+from inference.model_files.checkpoints import fetch
 from inference.runtimes import load_runtime
 from inference.runtimes.convert import root_cause
 from inference.runtimes.graph_cache import GraphCache
@@ -78,5 +78,5 @@ def test_a_download_asks_for_its_pinned_revision(on_cpu, monkeypatch):
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_download", lambda *_, revision: asked.append(revision) or "file"
     )
-    fetch(MOBILENET.name, on_cpu.model_copy(update={"backbones_dir": None}))
-    assert asked == [REVISIONS[MOBILENET.name]]
+    fetch(MOBILENET.download, on_cpu.model_copy(update={"backbones_dir": None}))
+    assert asked == [MOBILENET.download.revision]

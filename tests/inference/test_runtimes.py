@@ -11,8 +11,8 @@ from torch import nn
 from core.errors import SetupError
 from inference import runtimes
 from inference.cascade.boxes import overlap
-from inference.cascade.detector import read_scene
-from inference.model_files.backbones import (
+from inference.cascade.detector import read_detections
+from inference.model_files.catalogue import (
     DENSENET,
     DENSENET_SMALL,
     DETR,
@@ -56,7 +56,8 @@ def test_fast_features_agree_with_plain_torch(backbone, photo_set, device, on_cp
 def test_the_fast_detector_agrees_with_plain_torch(device, on_cpu, test_photos):
     fast, plain = both_ways(DETR, test_photos("common", 3), on_cpu, device)
     scenes = [
-        (read_scene(a).animals, read_scene(b).animals) for a, b in zip(fast, plain, strict=True)
+        (read_detections(a, DETR.classes).animals, read_detections(b, DETR.classes).animals)
+        for a, b in zip(fast, plain, strict=True)
     ]
     clear = [(ours, theirs[0]) for ours, theirs in scenes if theirs and theirs[0].confidence > 0.9]
     assert clear
@@ -128,7 +129,7 @@ def test_an_8_bit_layer_copes_with_channels_of_very_different_sizes(seed, convol
     assert 2 * 255 * int(rounded.weight.abs().max()) == 2 * 255 * WEIGHT_LIMIT < 2**15
 
 
-def test_a_wild_channel_does_not_coarsen_the_others():
+def test_an_outlier_channel_does_not_coarsen_the_others():
     torch.manual_seed(0)
     layer, inputs = nn.Linear(64, 16).requires_grad_(False), torch.randn(1, 100, 64)
     inputs[0, 0, 0] = 10_000

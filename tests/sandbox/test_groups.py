@@ -147,4 +147,3 @@ async def test_who_is_an_admin(sandbox, bot, ann, group):
     group.admins.append(bob)
     members = [await bot.get_chat_member(group.id, user.id) for user in (ann, bob, eve)]
     assert [member.status for member in members] == ["creator", "administrator", "member"]
-    assert list(await bot.get_chat_administrators(group.id)) == members[:2]

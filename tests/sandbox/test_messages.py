@@ -2,7 +2,7 @@ import io
 
 import pytest
 from PIL import Image
-from telegram import ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, InputMediaPhoto
+from telegram import ForceReply, InlineKeyboardButton, InlineKeyboardMarkup
 
 from sandbox import media
 from tests.harness import plain_photo
@@ -85,18 +85,11 @@ async def test_files_that_cannot_be_had_or_resent(sandbox, call, ann):
     assert "Document as Photo" in await call("sendPhoto", chat_id=ann.id, photo=big["file_id"])
 
 
-async def test_an_uploaded_photo_can_be_resent_and_replaced(bot, ann, jpeg):
+async def test_an_uploaded_photo_can_be_resent(bot, ann, jpeg):
     card = await bot.send_photo(ann.id, jpeg, "42")
     await bot.send_photo(ann.id, card.photo[-1].file_id)
     first, second = await ann.chat.next(), await ann.chat.next()
     assert (first.text, first.photo, second.photo) == ("42", jpeg, jpeg)
-
-    other = plain_photo((0, 0, 0))
-    await card.edit_media(InputMediaPhoto(other, "new"))
-    assert ((await first.edited()).photo, first.text) == (other, "new")
-    await card.edit_caption("newer", reply_markup=KEYBOARD)
-    await card.edit_reply_markup(None)
-    assert (first.text, first.buttons, first.edits) == ("newer", [], 3)
 
 
 @pytest.mark.parametrize(

@@ -59,11 +59,10 @@ async def test_a_chosen_result_is_editable_only_with_a_keyboard(sandbox, bot, ne
     await (await next_update()).inline_query.answer([article("pug"), article("puli", KEYBOARD)])
     found, group = await asking, sandbox.group(ann)
 
-    assert found.choose(0, group).update["message"]["via_bot"]["id"] == bot.id
-    assert (await next_update()).chosen_inline_result.inline_message_id is None
+    plain = found.choose(0, group)
+    assert (plain.update["message"]["via_bot"]["id"], plain.inline_id) == (bot.id, None)
     shared = found.choose(1, group)
-    inline_id = (await next_update()).chosen_inline_result.inline_message_id
-    assert await bot.edit_message_text("A Puli!", inline_message_id=inline_id) is True
+    assert await bot.edit_message_text("A Puli!", inline_message_id=shared.inline_id) is True
     assert shared.text == "A Puli!"
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from core.settings import Settings
-from inference.cascade.heads import Linear, unit
+from inference.arrays import unit
+from inference.cascade.heads import Linear
 from inference.loading import load_recognizer
 from inference.model_files.folder import Label
 from training.data.photo_sets import read_photo_set

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from core.errors import ImageFault
 from core.verdict import WHOLE_PHOTO, Guess, Kind, Subject, Verdict
+from training.data.conventions import traits_of
 from training.data.photo_sets import Photo
 from training.evaluation import metrics
 from training.evaluation.predictions import Prediction
@@ -17,6 +18,7 @@ def answer(truth, said, *, kind=Kind.DOG, really=Kind.DOG, sure=False, set="bree
     guesses = tuple(Guess(id=breed, name=breed, probability=p) for breed, p in said.items())
     subject = Subject(kind=kind, box=WHOLE_PHOTO, sure=sure, breeds=guesses)
     verdict = Verdict(model="m", subjects=() if kind is Kind.OTHER else (subject,))
+    photo["traits"] = traits_of(set, photo.get("group", ""), photo.get("source", ""))
     return Prediction.of(Photo(Path("a.jpg"), "test", set, really, tuple(truth), **photo), verdict)
 
 

@@ -183,7 +183,7 @@ def test_index_as_a_spreadsheet_saves_it(data, settings, delimiter):
     photos = read_photo_set(data, settings)
 
     dog, person = photos.photos
-    assert (dog.breeds, dog.boxes) == (("beagle", "boxer"), ((Kind.DOG, (0, 0.1, 0.5, 1)),))
+    assert dog.breeds == ("beagle", "boxer")
     assert (person.kind, person.set) == (Kind.HUMAN, "people")
     assert [file.reason for file in photos.skipped] == [
         "line 6: the split 'later' is not train, valid or test",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inference.model_files.backbones import Pixels
+from inference.arrays import Pixels
 
 STRETCH = 4 / 3
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from core.machine import core_count
+from inference.arrays import Pixels
 from inference.classic.architectures import centre_crop
-from inference.model_files.backbones import Pixels
 from inference.model_files.folder import Preprocessing
 from training.classic.augmentation import Augmentation
 from training.data.photo_sets import Photo

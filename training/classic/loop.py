@@ -13,8 +13,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from core.errors import SetupError
+from inference.arrays import Pixels
 from inference.classic.architectures import Classifier
-from inference.model_files.backbones import Pixels
 from inference.model_files.folder import write_whole
 from training.classic.batches import Batches
 from training.classic.recipes import Recipe

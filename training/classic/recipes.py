@@ -7,8 +7,8 @@ from functools import partial
 from torch import nn, optim
 
 from inference.classic import architectures
+from inference.model_files.catalogue import IMAGENET_MEAN, IMAGENET_STD
 from inference.model_files.folder import Network, Preprocessing
-from inference.runtimes.modules import IMAGENET_MEAN, IMAGENET_STD
 from training.classic.augmentation import Augmentation
 
 

@@ -18,8 +18,9 @@ from inference.classic.architectures import (
     build_classifier,
     torch_device,
 )
-from inference.model_files.backbones import DENSENET
-from inference.model_files.checkpoints import checksum, verify
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import DENSENET
+from inference.model_files.checkpoints import checksums, downloads_of, verify
 from inference.model_files.folder import Manifest, Stage, Tensors, read_model, write_model
 from inference.runtimes import load_runtime
 from training.classic.loop import TrainingLoop, Trunk
@@ -73,19 +74,17 @@ def train(
         )
 
     tensors: Tensors = {f"network.{name}": array for name, array in classifier.tensors().items()}
-    backbones = {name: checksum(name, settings) for name in classifier.backbones}
-    stages: dict[Stage, str] = {}
+    stages: dict[Stage, Backbone] = {}
     if photos.select("train", kind=Kind.HUMAN) and photos.select("train", kind=Kind.OTHER):
         from training.heads.train import kind_tensors
 
         tensors |= kind_tensors(photos, DENSENET, settings)
-        backbones[DENSENET.name] = checksum(DENSENET.name, settings)
-        stages["first"] = DENSENET.id
+        stages["first"] = DENSENET
     manifest = Manifest(
         recipe=recipe.name,
         breeds=photos.labels,
-        backbones=backbones,
-        stages=stages,
+        backbones=checksums(downloads_of([*classifier.backbones, *stages.values()]), settings),
+        stages={**stages},
         network=network,
     )
     write_model(out, manifest, tensors)
@@ -118,7 +117,7 @@ def _start(
         raise SetupError(f"--start-from needs a folder of `dogbot train transfer`, not {folder}.")
     if model.manifest.breeds != photos.labels:
         raise SetupError(f"{folder} has other breeds than these photos. Leave out --start-from.")
-    verify(model.manifest.backbones, settings)
+    verify(downloads_of(classifier.backbones), model.manifest.backbones, settings)
     stored = {name: torch.tensor(array) for name, array in model.part("network").items()}
     classifier.trained.load_state_dict(stored, strict=False)
     return record

@@ -9,7 +9,7 @@ from typing import Literal
 
 from core.breeds import match_breed
 from core.errors import SetupError
-from core.verdict import Box, Kind
+from core.verdict import Kind
 
 Split = Literal["train", "valid", "test"]
 
@@ -38,9 +38,9 @@ class Row:
     kind: Kind
     names: tuple[str, ...] = ()
     group: str = ""
-    individual: str = ""
-    boxes: tuple[tuple[Kind, Box], ...] = ()
     source: str = ""
+    person: str = ""
+    """Whose photo it is, where the file's name says so."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def list_kind(folder: Path, kind: Kind) -> Iterator[Row | Skipped]:
         elif kind is Kind.HUMAN:
             # LFW names a photo after its person's folder: Ada_Lovelace/Ada_Lovelace_0001.jpg.
             person = path.parent.name if path.stem.startswith(f"{path.parent.name}_") else ""
-            yield Row(path, split, SET_NAMES[kind], kind, individual=person)
+            yield Row(path, split, SET_NAMES[kind], kind, person=person)
         else:
             yield Row(path, split, SET_NAMES[kind], kind, group=folders[0] if folders else "")
 
@@ -183,8 +183,6 @@ def _parse_row(root: Path, cells: dict[str, str]) -> Row:
         kind=kind,
         names=_pieces(cells.get("breeds", "")) if kind is Kind.DOG else (),
         group=group,
-        individual=group if set_name.startswith("same-") else "",
-        boxes=tuple(map(_parse_box, _pieces(cells.get("boxes", "")))),
         source=cells.get("source", ""),
     )
 
@@ -198,12 +196,3 @@ def _parse_kind(text: str) -> Kind:
         return Kind(text.lower())
     except ValueError:
         raise ValueError(f"the kind {text!r} is not dog, human or other") from None
-
-
-def _parse_box(text: str) -> tuple[Kind, Box]:
-    kind, *edges = text.split()
-    try:
-        left, top, right, bottom = map(float, edges)
-    except ValueError:
-        raise ValueError(f"the box {text!r} is not 'kind left top right bottom'") from None
-    return _parse_kind(kind), (left, top, right, bottom)

@@ -2,10 +2,8 @@
 
 import hashlib
 import os
-import sqlite3
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +12,8 @@ from PIL import Image
 
 from core.errors import BadImageError, ImageFault
 from core.images import MAX_BYTES, decode
-from core.machine import check_writable, core_count
+from core.machine import core_count
+from training.cache import open_cache
 from training.progress import track
 
 SKETCH_SIDE = 8
@@ -28,37 +27,31 @@ class Fingerprint:
     sketch: bytes
     """The photo in a few grey pixels, which re-saving and resizing hardly change."""
 
+    def pack(self) -> bytes:
+        return self.digest.encode() + b" " + self.sketch
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Fingerprint":
+        digest, _, sketch = packed.partition(b" ")
+        return cls(digest.decode(), sketch)
+
 
 def inspect(paths: Sequence[Path], cache_dir: Path) -> list[Fingerprint | str]:
     """Each file's fingerprint, or why it is no photo. An unchanged photo is not opened again."""
-    check_writable(cache_dir, "DOGBOT_CACHE_DIR")
-    cache_dir.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(cache_dir / "photos-1.sqlite", timeout=60)) as cache:
-        cache.execute("CREATE TABLE IF NOT EXISTS photos (identity PRIMARY KEY, digest, sketch)")
-        identities = [_identity(path) for path in paths]
-        results: dict[bytes, Fingerprint | str] = {}
-        for identity in identities:
-            query = "SELECT digest, sketch FROM photos WHERE identity = ?"
-            if known := cache.execute(query, (identity,)).fetchone():
-                results[identity] = Fingerprint(*known)
-
-        new = {i: path for i, path in zip(identities, paths, strict=True) if i not in results}
+    keys = [_identity(path).hex() for path in paths]
+    with open_cache(cache_dir / "photos-2.sqlite") as cache:
+        results: dict[str, Fingerprint | str] = {
+            key: Fingerprint.unpack(packed) for key, packed in cache.read(keys).items()
+        }
+        new = {key: path for key, path in zip(keys, paths, strict=True) if key not in results}
         pool = ThreadPoolExecutor(core_count())
         try:
             found = track(pool.map(_fingerprint, new.values()), "Checking photos", len(new))
             results.update(zip(new, found, strict=True))
-        finally:
+        finally:  # what an interrupted run has checked is kept too
             pool.shutdown(cancel_futures=True)
-            with cache:
-                cache.executemany(
-                    "INSERT OR REPLACE INTO photos VALUES (?, ?, ?)",
-                    [
-                        (identity, result.digest, result.sketch)
-                        for identity in new
-                        if isinstance(result := results.get(identity), Fingerprint)
-                    ],
-                )
-    return [results[identity] for identity in identities]
+            cache.write({k: f.pack() for k in new if isinstance(f := results.get(k), Fingerprint)})
+    return [results[key] for key in keys]
 
 
 def find_copies(fingerprints: Sequence[Fingerprint]) -> list[int]:

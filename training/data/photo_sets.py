@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from core.breeds import breeds, match_breed, plain_words
 from core.errors import BadImageError, SetupError
 from core.images import decode
 from core.settings import Settings
-from core.verdict import Box, Kind
+from core.verdict import Kind
 from inference.model_files.folder import Label
+from training.data.conventions import Traits, traits_of
 from training.data.folder_formats import Row, Skipped, Split, list_dogs, list_kind
 from training.data.inspection import Fingerprint, find_copies, inspect
 
@@ -35,8 +36,8 @@ class Photo:
     breeds: tuple[str, ...] = ()
     """The right answers: several where the label is coarse, none where there is no label."""
     group: str = ""
-    boxes: tuple[tuple[Kind, Box], ...] = ()
     source: str = ""
+    traits: Traits = field(default_factory=Traits)
     digest: str = ""
     """The SHA-256 of the file."""
 
@@ -110,7 +111,7 @@ def read_photo_set(
                 kind=row.kind,
                 breeds=tuple(dict.fromkeys(ids)),
                 group=row.group,
-                boxes=row.boxes,
+                traits=traits_of(row.set, row.group, row.source),
                 source=row.source,
                 digest=fingerprint.digest,
             )
@@ -191,7 +192,7 @@ def _carve(
         photo, row = photos[index], rows[index]
         if photo.split == "train":
             stratum = (photo.kind, photo.set, photo.breeds, row.split)
-            strata[stratum][row.individual or pictures[index]].append(index)
+            strata[stratum][photo.traits.individual or row.person or pictures[index]].append(index)
 
     carved = list(photos)
     for stratum_units in strata.values():

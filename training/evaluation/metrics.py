@@ -1,4 +1,4 @@
-"""The figures, each a pure function of answers. docs/training.md defines them."""
+"""The metrics, each a pure function of predictions. docs/training.md defines them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -52,7 +52,7 @@ class Confusion(BaseModel, frozen=True):
 
 
 def rate(outcomes: Iterable[bool]) -> Metric | None:
-    """With Wilson's interval."""
+    """The share of true outcomes, with Wilson's interval."""
     tally = Counter(outcomes)
     if not tally:
         return None
@@ -67,10 +67,19 @@ def _bootstrap(
 ) -> Metric | None:
     if not len(rows):
         return None
-    rng = np.random.default_rng(0)
-    draws = [statistic(rng.choice(rows, len(rows))) for _ in range(BOOTSTRAP_ROUNDS)]
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return Metric(value=statistic(rows), count=len(rows), interval=(low, high), unit=unit)
+    value = statistic(rows)
+    if len(rows) == 1:  # scipy refuses to resample one row
+        return Metric(value=value, count=1, interval=(value, value), unit=unit)
+    resampled = stats.bootstrap(
+        [np.arange(len(rows))],
+        lambda chosen: statistic(rows[chosen]),
+        n_resamples=BOOTSTRAP_ROUNDS,
+        vectorized=False,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    )
+    interval = tuple(resampled.confidence_interval)
+    return Metric(value=value, count=len(rows), interval=interval, unit=unit)
 
 
 def measured(**figures: Metric | None) -> Metrics:
@@ -118,7 +127,7 @@ def truth_and_guess(prediction: Prediction) -> tuple[str, str]:
 
 
 def _losses(predictions: Sequence[Prediction]) -> NDArray[np.float64]:
-    """Only where the model gave the right breed a probability at all."""
+    """Each photo's cross-entropy, where the model gave the right breed a probability at all."""
     losses = []
     for prediction in predictions:
         right = [
@@ -161,7 +170,7 @@ def calibration(predictions: Sequence[Prediction]) -> list[Bin]:
 
 
 def confusions(predictions: Sequence[Prediction]) -> list[Confusion]:
-    """Most frequent first."""
+    """Which breeds were taken for which, most frequent first."""
     pairs = Counter(
         truth_and_guess(prediction) for prediction in predictions if prediction.photo.breeds
     )
@@ -187,8 +196,7 @@ def _lookalikes(prediction: Prediction) -> tuple[str, ...]:
 
 
 def ethnic_group(prediction: Prediction) -> str:
-    """FairFace's own label. Other sources use `group` for other things."""
-    return prediction.photo.group if prediction.photo.source == "fairface" else ""
+    return prediction.photo.traits.ethnic_group
 
 
 def lookalike_metrics(predictions: Sequence[Prediction]) -> Metrics:
@@ -214,11 +222,9 @@ def _bias(faces: Sequence[Prediction]) -> Metric | None:
 
 
 def steadiness_metrics(predictions: Sequence[Prediction]) -> Metrics:
-    """For the sets named `same-...`, whose `group` is one dog or one person."""
-    repeated = (a for a in predictions if a.photo.set.startswith("same-") and a.photo.group)
-    groups = grouped(
-        repeated, lambda prediction: f"{prediction.photo.kind} {prediction.photo.group}"
-    )
+    """How alike the answers are for several photos of one dog, or of one person."""
+    repeated = (each for each in predictions if each.photo.traits.individual)
+    groups = grouped(repeated, lambda each: f"{each.photo.kind} {each.photo.traits.individual}")
     individuals = [shots for shots in groups.values() if len(shots) > 1]
     dogs = [shots for shots in individuals if shots[0].photo.kind is Kind.DOG]
     people = [shots for shots in individuals if shots[0].photo.kind is Kind.HUMAN]

@@ -10,9 +10,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image, ImageOps
 
-from training.classic.batches import shrink
-from training.classic.recipes import RECIPES, SCRATCH, SCRATCH_AUGMENTED, TRANSFER, Recipe
-from training.data.photo_sets import Photo, PhotoSet, sample
+from training.classic.samples import augmentation_samples
+from training.data.photo_sets import Photo, PhotoSet
 from training.evaluation import charts
 from training.evaluation.metrics import Confusion, truth_and_guess
 from training.evaluation.predictions import Prediction
@@ -21,7 +20,6 @@ from training.record import Record
 
 THUMBNAIL = 160
 EXAMPLES = 3
-VIEWS = 6
 
 
 @dataclass(frozen=True)
@@ -83,25 +81,12 @@ def _examples(
 def _augmentation_samples(
     dogs: Sequence[Photo], record: Record | None
 ) -> dict[str, list[Thumbnail]]:
-    """The model's own augmentation on three photos; if it has none, each classic recipe's."""
-    recipes = [SCRATCH, SCRATCH_AUGMENTED, TRANSFER]
-    if record and record.augmented and record.recipe in RECIPES:
-        recipes = [RECIPES[record.recipe]] * len(recipes)
-    samples: dict[str, list[Thumbnail]] = {}
-    rng = np.random.default_rng(0)
-    for recipe, photo in zip(recipes, sample(dogs, len(recipes), lambda _: None), strict=False):
-        samples.setdefault(recipe.name, []).extend(_views(recipe, photo, rng))
-    return samples
-
-
-def _views(recipe: Recipe, photo: Photo, rng: np.random.Generator) -> list[Thumbnail]:
-    preprocessing = recipe.network.preprocessing
-    pixels = shrink(photo.open(preprocessing.resize), preprocessing.resize)
-    views = [Thumbnail(_jpeg(Image.fromarray(pixels)), "the photo")]
-    while recipe.augmentation and len(views) <= VIEWS:
-        view = recipe.augmentation.view(pixels, preprocessing.crop, rng)
-        views.append(Thumbnail(_jpeg(Image.fromarray(view)), ""))
-    return views
+    galleries: dict[str, list[Thumbnail]] = {}
+    for recipe, photo, views in augmentation_samples(dogs, record):
+        gallery = galleries.setdefault(recipe, [])
+        gallery.append(Thumbnail(_jpeg(Image.fromarray(photo)), "the photo"))
+        gallery.extend(Thumbnail(_jpeg(Image.fromarray(view)), "") for view in views)
+    return galleries
 
 
 def _thumbnail(photo: Photo, prefix: str = "") -> Thumbnail:

@@ -7,14 +7,13 @@ from typing import Literal
 from pydantic import BaseModel
 
 from core.verdict import Kind
+from training.data.conventions import POOLED_SETS, UDACITY_SET
 from training.data.photo_sets import udacity_breeds
 from training.evaluation import metrics
 from training.evaluation.metrics import Bin, Confusion, Metrics, grouped
 from training.evaluation.predictions import Prediction
 
 ALL = "all"
-UDACITY_SET = "seed133"
-POOLED_SETS = (("seed133", "common"), ("people", "others"))
 CONFUSIONS_SHOWN = 10
 
 HEADINGS = {
@@ -60,7 +59,7 @@ class Evaluation(BaseModel, frozen=True):
     kinds: dict[str, Metrics]
     """By what the photos really show."""
     groups: dict[str, Metrics]
-    """By FairFace's ethnic group."""
+    """By ethnic group."""
     checks: dict[str, Metrics]
     """The classic pipeline's two detectors, each on its own."""
     calibration: list[Bin]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from inference.cascade.heads import Linear, softmax, unit
-from inference.model_files.backbones import Floats
+from inference.arrays import Floats, softmax, unit
+from inference.cascade.heads import Linear
 
 FOLDS = 5
 # The share of labels taken to be wrong. One that the head finds absurd then stops pulling at it.

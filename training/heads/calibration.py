@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from core.breeds import breeds
-from inference.cascade.heads import Linear, softmax
-from inference.model_files.backbones import Floats
+from inference.arrays import Floats, softmax
+from inference.cascade.heads import Linear
 from inference.model_files.folder import Label
 from training.heads.breed_head import photo_counts
 

@@ -1,19 +1,19 @@
 """Backbone outputs for training, computed on the serving path and cached by content."""
 
 import hashlib
-import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from core.settings import Settings
-from inference import threads
-from inference.model_files.backbones import Backbone, Floats
-from inference.model_files.checkpoints import checksum
+from inference.arrays import Floats
+from inference.model_files.backbones import Backbone
+from inference.model_files.checkpoints import weights_checksum
 from inference.runtimes import Runtime, load_runtime
+from inference.threads import parallel_map
+from training.cache import open_cache
 from training.progress import track
 
 CHUNK = 64
@@ -25,6 +25,8 @@ class View:
 
     key: str
     draw: Callable[[], Image.Image]
+    is_backdrop: bool = False
+    """Whether it is a corner of a dog's photo, which should show no dog."""
 
 
 def cached(
@@ -36,20 +38,15 @@ def cached(
 ) -> Floats:
     """A flat row for each key. Each chunk is saved, so an interrupted run resumes."""
     path = settings.cache_dir / "features" / hashlib.sha256(source.encode()).hexdigest()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path, timeout=60)) as store:
-        store.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, row BLOB)")
-        known = {key for (key,) in store.execute("SELECT key FROM rows")}
-        missing = [index for index, key in enumerate(keys) if key not in known]
+    with open_cache(path) as cache:
+        rows = cache.read(keys)
+        missing = [index for index, key in enumerate(keys) if key not in rows]
         for start in track(range(0, len(missing), CHUNK), description):
             chunk = missing[start : start + CHUNK]
-            rows = [(keys[i], r.tobytes()) for i, r in zip(chunk, compute(chunk), strict=True)]
-            with store:
-                store.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", rows)
-        query = "SELECT row FROM rows WHERE key = ?"
-        return np.stack(
-            [np.frombuffer(store.execute(query, [k]).fetchone()[0], np.float32) for k in keys]
-        )
+            new = {keys[i]: row.tobytes() for i, row in zip(chunk, compute(chunk), strict=True)}
+            cache.write(new)
+            rows |= new
+    return np.stack([np.frombuffer(rows[key], np.float32) for key in keys])
 
 
 class Features:
@@ -61,8 +58,8 @@ class Features:
         def compute(indexes: Sequence[int]) -> Floats:
             if backbone not in self._runtimes:
                 self._runtimes[backbone] = load_runtime(backbone, self._settings)
-            pictures = threads.parallel_map(lambda i: backbone.pixels(views[i].draw()), indexes)
+            pictures = parallel_map(lambda i: backbone.pixels(views[i].draw()), indexes)
             return self._runtimes[backbone](pictures)
 
-        source = f"{backbone.id} {checksum(backbone.name, self._settings)}"
+        source = f"{backbone.id} {weights_checksum(backbone, self._settings)}"
         return cached(source, [view.key for view in views], compute, backbone.id, self._settings)

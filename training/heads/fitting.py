@@ -1,24 +1,15 @@
 """Fits each head of a model from one photo set."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from core.settings import Settings
 from core.verdict import Kind
-from inference.cascade.heads import (
-    DOG_ROW,
-    IMAGENET_DOGS,
-    IMAGENET_GROUPS,
-    Hints,
-    Linear,
-    head_inputs,
-    imagenet_hints,
-    scene_odds,
-    unit,
-)
-from inference.model_files.backbones import SIGLIP, Backbone, Floats
+from inference.arrays import Floats, unit
+from inference.cascade.head_inputs import HeadInputs, ImageNetReader, InputReader, TextScoredReader
+from inference.cascade.heads import DOG_ROW, Linear, scene_odds
+from inference.model_files.backbones import Backbone
 from inference.model_files.folder import Stage, Tensors
 from training.data.photo_sets import Photo, PhotoSet
 from training.heads import calibration, texts, training_sets
@@ -29,30 +20,36 @@ from training.heads.lookalikes import fit_lookalike
 from training.heads.training_sets import SceneClass
 from training.heads.views import face, plain, rough
 
-# Counted from the end of the first inputs.
-IMAGENET_DOG = IMAGENET_GROUPS.index(IMAGENET_DOGS) - len(IMAGENET_GROUPS)
+FIRST: tuple[Stage, ...] = ("first",)
+BOTH: tuple[Stage, ...] = ("first", "second")
 FIRST_L2, SECOND_L2 = 0.3, 0.6
-# How much more the breed head leans on SigLIP than on an ImageNet network.
-SIGLIP_SCALE = 2
+# How much more the breed head leans on a text-scored backbone than on an ImageNet one.
+TEXT_SCORED_SCALE = 2
 # What a breed's name is worth before any photo of it is seen; SigLIP's own scale is 113.
 NAME_SCALE = 70
 DOG_MIN_PROBABILITY = 0.1
+DOUBTFUL_LABEL_WEIGHT = 0.01
 MIN_FACES, MIN_SCENES = 500, 50
 # The share of portraits that may go to the detector needlessly.
 FALSE_SCENE_RATE = 0.03
 SCENE_HEADS = "scene", "second_scene"
-# How far "several" must lead "a single dog" in SigLIP's text scores, as log-odds.
+# How far "several" must lead "a single dog" in the text scores, as log-odds.
 CROWD_MIN_LOG_ODDS = 0.5
 
 
+def _joined(inputs: Sequence[HeadInputs]) -> Floats:
+    return np.hstack([each.matrix() for each in inputs])
+
+
 class Fitter:
-    """Each method gives the tensors of some heads, or notes in `untaught` that it cannot."""
+    """Each method gives the tensors of some heads, or notes in `skipped` that it cannot."""
 
     def __init__(self, photos: PhotoSet, stages: dict[Stage, Backbone], settings: Settings) -> None:
         self.skipped: set[str] = set()
         self._stages = stages
         self._settings = settings
         self._features = Features(settings)
+        self._readers: dict[Backbone, InputReader] = {}
         self._labels = photos.labels
         self._photos = photos.select("train", "valid")
         self._dogs = [
@@ -63,54 +60,48 @@ class Fitter:
         for row, photo in enumerate(self._dogs):
             self._targets[row, [columns[breed] for breed in photo.breeds]] = 1
 
-    @cached_property
-    def text_hints(self) -> Hints:
-        return texts.text_hints(self._settings)
+    def _reader(self, backbone: Backbone) -> InputReader:
+        if backbone not in self._readers:
+            has_texts = backbone.outputs == "text-scored"
+            make = texts.text_scored_reader if has_texts else ImageNetReader.of
+            self._readers[backbone] = make(backbone, self._settings)
+        return self._readers[backbone]
 
-    def _hints(self, backbone: Backbone) -> Hints:
-        return self.text_hints if backbone is SIGLIP else imagenet_hints(backbone, self._settings)
-
-    def _inputs(self, backbone: Backbone, views: Sequence[View]) -> Floats:
-        return head_inputs(backbone, self._features(backbone, views), self._hints(backbone))
-
-    def _first(self, views: Sequence[View]) -> Floats:
-        return self._inputs(self._stages["first"], views)
-
-    def _second(self, views: Sequence[View]) -> Floats:
-        return np.hstack([self._first(views), self._inputs(self._stages["second"], views)])
+    def _inputs(self, stages: Sequence[Stage], views: Sequence[View]) -> list[HeadInputs]:
+        backbones = [self._stages[stage] for stage in stages]
+        return [self._reader(each)(self._features(each, views)) for each in backbones]
 
     def _can_fit(self, possible: bool, *parts: str) -> bool:
         if not possible:
             self.skipped.update(parts)
         return possible
 
-    def _breeds(self, backbones: Sequence[Backbone], l2: float, seed: int) -> FittedHead:
-        inputs = [
-            [self._inputs(backbone, [view(dog) for dog in self._dogs]) for backbone in backbones]
-            for view in (plain, rough)
-        ]
+    def _breeds(self, stages: Sequence[Stage], l2: float, seed: int) -> FittedHead:
+        as_taken, roughened = (
+            self._inputs(stages, [view(dog) for dog in self._dogs]) for view in (plain, rough)
+        )
         scales, starts = [], []
-        for backbone, block in zip(backbones, inputs[0], strict=True):
-            hints = slice(-len(self._hints(backbone).groups), None)
-            scales.append(np.ones(block.shape[1], np.float32))
-            scales[-1][hints] = 0
-            starts.append(np.zeros((len(self._labels), block.shape[1]), np.float32))
-            if backbone is SIGLIP:
-                scales[-1] *= SIGLIP_SCALE
-                starts[-1][:, : hints.start] = NAME_SCALE * texts.breed_texts(
-                    self._labels, self._settings
-                )
-        joined = [np.hstack(blocks) for blocks in inputs]
-        return fit_breeds(joined, self._targets, np.hstack(scales), np.hstack(starts), l2, seed)
+        for stage, inputs in zip(stages, as_taken, strict=True):
+            backbone, is_feature = self._stages[stage], ~inputs.score_columns
+            scale = is_feature.astype(np.float32)  # the group scores say nothing of the breed
+            start = np.zeros((len(self._labels), len(scale)), np.float32)
+            if backbone.outputs == "text-scored":
+                scale *= TEXT_SCORED_SCALE
+                names = texts.breed_texts(self._labels, backbone, self._settings)
+                start[:, is_feature] = NAME_SCALE * names
+            scales.append(scale)
+            starts.append(start)
+        views = [_joined(as_taken), _joined(roughened)]
+        return fit_breeds(views, self._targets, np.hstack(scales), np.hstack(starts), l2, seed)
 
     def breed_heads(self, seed: int) -> Tensors:
-        targets, backbones = self._targets, [self._stages["first"], self._stages["second"]]
+        targets = self._targets
         prior = calibration.popularity(self._labels, targets)
         (first, first_results), (second, second_results) = (
             calibration.calibrated(fitted.head, fitted.held_out, targets, prior)
             for fitted in (
-                self._breeds(backbones[:1], FIRST_L2, seed),
-                self._breeds(backbones, SECOND_L2, seed),
+                self._breeds(FIRST, FIRST_L2, seed),
+                self._breeds(BOTH, SECOND_L2, seed),
             )
         )
         weights = calibration.photo_weights(targets, prior)
@@ -123,62 +114,71 @@ class Fitter:
             "breed.sure_from": np.array(sure),
         }
 
+    def prompts(self) -> Tensors:
+        """The embedded prompts of each pass that has any, which serving cannot compute."""
+        parts: dict[Stage, str] = {"first": "hints", "second": "second_hints"}
+        tensors: Tensors = {}
+        for stage, part in parts.items():
+            if isinstance(reader := self._reader(self._stages[stage]), TextScoredReader):
+                tensors |= reader.tensors(part)
+        return tensors
+
     def first_kind(self) -> Tensors:
-        return self._kind("kind", training_sets.kinds)
+        return self._kind("kind", training_sets.kinds, FIRST)
 
     def second_kind(self) -> Tensors:
-        slow = self._stages["second"] is SIGLIP
-        choose = training_sets.fewer_kinds if slow else training_sets.kinds
-        return self._kind("second_kind", choose, self._stages["second"])
+        is_light = self._stages["second"].is_light
+        choose = training_sets.kinds if is_light else training_sets.fewer_kinds
+        return self._kind("second_kind", choose, BOTH)
 
     def _kind(
         self,
         part: str,
         choose: Callable[[Sequence[Photo]], training_sets.TrainingSet],
-        *later: Backbone,
+        stages: Sequence[Stage],
     ) -> Tensors:
         if not self._can_fit({photo.kind for photo in self._photos} == set(Kind), part):
             return {}
-        training_set = choose(self._photos)
-        first = self._first(training_set.views)
-        inputs = np.hstack(
-            [first, *(self._inputs(backbone, training_set.views) for backbone in later)]
-        )
-        # Image search returns logos and drawings for a breed, and a corner may hold a paw.
-        doglike = np.exp(first[:, IMAGENET_DOG]) >= DOG_MIN_PROBABILITY
-        empty = np.array([view.key.endswith("backdrop") for view in training_set.views])
-        doubtful = np.where(training_set.labels == DOG_ROW, ~doglike, empty & doglike)
-        weights = np.where(doubtful, 0.01, 1).astype(np.float32) * training_set.weights
-        return fit_classifier(inputs, training_set.labels, weights, 10).tensors(part)
+        examples = choose(self._photos)
+        inputs = self._inputs(stages, examples.views)
+        # Some labels are wrong: image search returns logos and drawings for a breed, and a corner
+        # that should be empty may hold part of the dog.
+        doglike = np.exp(inputs[0].group_scores["dog"]) >= DOG_MIN_PROBABILITY
+        is_backdrop = np.array([view.is_backdrop for view in examples.views])
+        doubtful = np.where(examples.labels == DOG_ROW, ~doglike, is_backdrop & doglike)
+        weights = np.where(doubtful, DOUBTFUL_LABEL_WEIGHT, 1).astype(np.float32) * examples.weights
+        return fit_classifier(inputs, examples.labels, weights).tensors(part)
 
     def scene_heads(self) -> Tensors:
-        rooms = [p for p in self._photos if training_sets.is_scene(p) and p.kind is not Kind.DOG]
-        if not self._can_fit(
-            len(rooms) >= MIN_SCENES and bool(training_sets.faces(self._photos)), *SCENE_HEADS
-        ):
+        """The heads that send a photo to the detector. The second pass must have text scores."""
+        places = [p for p in self._photos if p.traits.is_scene and p.kind is not Kind.DOG]
+        enough = len(places) >= MIN_SCENES and bool(training_sets.faces(self._photos))
+        if not self._can_fit(enough, *SCENE_HEADS):
             return {}
-        dogs = self._second([plain(photo) for photo in self._dogs])
-        weight = np.zeros((2, dogs.shape[1]), np.float32)
-        weight[0, -1] = weight[1, -2] = 1  # the last two hints: several subjects, and a single dog
-        second = Linear(weight, np.array([0, CROWD_MIN_LOG_ODDS], np.float32))
-        crowded = {self._dogs[row] for row in np.flatnonzero(scene_odds(second(dogs)) > 0)}
+        first, second = self._inputs(BOTH, [plain(photo) for photo in self._dogs])
+        rows = [
+            np.concatenate([first.columns_of(), second.columns_of(group)])
+            for group in ("several subjects", "single dog")
+        ]
+        second_head = Linear(np.array(rows, np.float32), np.array([0, CROWD_MIN_LOG_ODDS], "f4"))
+        odds = scene_odds(second_head(_joined([first, second])))
+        crowded = {self._dogs[row] for row in np.flatnonzero(odds > 0)}
 
-        training_set = training_sets.scenes(self._photos, crowded)
-        if not self._can_fit(set(training_set.labels) == set(SceneClass), *SCENE_HEADS):
+        examples = training_sets.scenes(self._photos, crowded)
+        if not self._can_fit(set(examples.labels) == set(SceneClass), *SCENE_HEADS):
             return {}
-        inputs = self._first(training_set.views)
-        head = fit_classifier(inputs, training_set.labels, training_set.weights, 10)
-        portraits = inputs[np.isin(training_set.labels, [SceneClass.DOG, SceneClass.FACE])]
-        head.bias[: SceneClass.DOG] -= np.quantile(
-            scene_odds(head(portraits)), 1 - FALSE_SCENE_RATE
-        )
-        return head.tensors("scene") | second.tensors("second_scene")
+        inputs = self._inputs(FIRST, examples.views)
+        head = fit_classifier(inputs, examples.labels, examples.weights)
+        portraits = _joined(inputs)[np.isin(examples.labels, [SceneClass.DOG, SceneClass.FACE])]
+        threshold = np.quantile(scene_odds(head(portraits)), 1 - FALSE_SCENE_RATE)
+        head.bias[: SceneClass.DOG] -= threshold
+        return head.tensors("scene") | second_head.tensors("second_scene")
 
     def lookalike(self) -> Tensors:
-        """Needs faces by ethnic group, several photos of each of some people, and every breed."""
+        """The look-alike head, from faces by ethnic group and by person, and from every breed."""
         backbone, faces = self._stages["face"], training_sets.faces(self._photos)
-        people = [photo.group if photo.set == "same-person" else "" for photo in faces]
-        groups = [photo.group if photo.source == "fairface" else "" for photo in faces]
+        people = [photo.traits.individual for photo in faces]
+        groups = [photo.traits.ethnic_group for photo in faces]
         prototypes = training_sets.prototypes(self._photos)
         enough = min(sum(map(bool, people)), sum(map(bool, groups))) >= MIN_FACES
         if not self._can_fit(enough and all(prototypes.values()), "lookalike"):

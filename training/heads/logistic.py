@@ -1,24 +1,29 @@
 """Logistic regression for the kind and scene heads."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from inference.arrays import Floats
+from inference.cascade.head_inputs import HeadInputs
 from inference.cascade.heads import Linear
-from inference.model_files.backbones import Floats
 
-# Features are unit vectors, and hints are logarithms that span about ten.
-HINT_INPUT_SCALE = 0.08
+# Features are unit vectors, and group scores are logarithms that span about ten.
+GROUP_SCORE_SCALE = 0.08
+INVERSE_L2 = 10
 
 
 def fit_classifier(
-    inputs: Floats, labels: NDArray[np.int_], weights: Floats, inverse_l2: float
+    inputs: Sequence[HeadInputs], labels: NDArray[np.int_], weights: Floats
 ) -> Linear:
-    """A row for each label in order. There must be at least three."""
-    centre = inputs.mean(0)
-    is_hint = inputs.min(0) < -1
-    scale = np.where(is_hint, HINT_INPUT_SCALE, 1).astype(np.float32)
-    model = LogisticRegression(C=inverse_l2, max_iter=300, tol=3e-5)
-    model.fit((inputs - centre) * scale, labels, sample_weight=weights / weights.mean())
+    """A head on these backbones' inputs, with a row for each of at least three labels."""
+    matrix = np.hstack([each.matrix() for each in inputs])
+    is_score = np.concatenate([each.score_columns for each in inputs])
+    centre = matrix.mean(0)
+    scale = np.where(is_score, GROUP_SCORE_SCALE, 1).astype(np.float32)
+    model = LogisticRegression(C=INVERSE_L2, max_iter=300, tol=3e-5)
+    model.fit((matrix - centre) * scale, labels, sample_weight=weights / weights.mean())
     weight = (model.coef_ * scale).astype(np.float32)
     return Linear(weight, (model.intercept_ - weight @ centre).astype(np.float32))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, null_space
 
-from inference.cascade.heads import Linear, softmax, unit
-from inference.model_files.backbones import Floats
+from inference.arrays import Floats, softmax, unit
+from inference.cascade.heads import Linear
 
 # More directions tell breeds apart better, and make one person's answer less steady.
 STEADY_DIRECTIONS = 5

@@ -1,4 +1,4 @@
-"""SigLIP's embeddings of words, computed in training so that serving needs no text tower."""
+"""Embeddings of words, computed in training so that serving needs no text tower."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -6,39 +6,49 @@ from typing import Any
 
 import numpy as np
 
+from core.errors import SetupError
 from core.settings import Settings
-from inference.cascade.heads import Hints, Linear, unit
-from inference.model_files.backbones import SIGLIP, Floats
-from inference.model_files.checkpoints import checksum, fetch
+from core.verdict import NotADog
+from inference.arrays import Floats, unit
+from inference.cascade.head_inputs import TEXT_GROUPS, TextScoredReader
+from inference.cascade.heads import Linear
+from inference.model_files.backbones import Backbone
+from inference.model_files.checkpoints import fetch, weights_checksum
 from inference.model_files.folder import Label
 from training.heads.features import cached
 
 BREED_PROMPTS = ("a photo of a {}, a type of dog.", "{} dog breed", "{}")
 # Half of SigLIP's own scale, so that unlikely groups keep a score that heads can use.
 TEXT_LOGIT_SCALE = 60
-# The first three are `NAMED_HINTS`, and the last two tell one subject from several.
-HINT_PROMPTS = (
-    "cat, kitten, tabby cat, persian cat, siamese cat, hairless sphynx cat, black cat",
-    "wolf, gray wolf, coyote, red fox, arctic fox, jackal, dhole, african wild dog, fennec fox",
-    "plush toy, stuffed toy dog, teddy bear, plastic toy, toy figurine, toy robot, rubber duck",
-    "person, man, woman, child, human face, selfie",
-    (
+GROUP_PROMPTS: dict[str, str] = {
+    NotADog.CAT: "cat, kitten, tabby cat, persian cat, siamese cat, hairless sphynx cat, black cat",
+    NotADog.WOLF_OR_FOX: (
+        "wolf, gray wolf, coyote, red fox, arctic fox, jackal, dhole, african wild dog, fennec fox"
+    ),
+    NotADog.TOY: (
+        "plush toy, stuffed toy dog, teddy bear, plastic toy, toy figurine, toy robot, rubber duck"
+    ),
+    "person": "person, man, woman, child, human face, selfie",
+    "animal": (
         "wild animal, bird, fish, reptile, insect, bear, horse, sheep, cow, pig, monkey, rodent, "
         "rabbit, lion, hyena, deer, raccoon, weasel"
     ),
-    "thing, room, street, landscape, car, meal, muffin, building, document, machine, bag",
-    "dingo",
-    (
+    "thing": "thing, room, street, landscape, car, meal, muffin, building, document, machine, bag",
+    "dingo": "dingo",
+    "breed": (
         "husky, malamute, shiba inu, spitz dog, shepherd dog, wolfdog, terrier, hound, spaniel, "
         "mastiff, chihuahua, poodle, retriever"
     ),
-    "dog, puppy, single dog, dog's face",
-    "pair of dogs, group of dogs, person holding a dog, person with their dog, litter of puppies",
-)
+    "single dog": "dog, puppy, single dog, dog's face",
+    "several subjects": (
+        "pair of dogs, group of dogs, person holding a dog, person with their dog, "
+        "litter of puppies"
+    ),
+}
 
 
-def embed(texts: Sequence[str], settings: Settings) -> Floats:
-    name = SIGLIP.name
+def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Floats:
+    """The unit embeddings of `texts`, by the text tower that goes with the backbone."""
 
     def compute(indexes: Sequence[int]) -> Floats:
         import torch
@@ -56,22 +66,30 @@ def embed(texts: Sequence[str], settings: Settings) -> Floats:
     def text_tower() -> tuple[Callable[..., Any], Callable[..., Any]]:
         from transformers import AutoTokenizer
 
-        from inference.runtimes.modules import pretrained
+        from inference.runtimes.modules import from_transformers
 
-        fetch(name, settings, "tokenizer_config.json")
-        tower = pretrained("SiglipTextModel", name, settings)
-        return AutoTokenizer.from_pretrained(fetch(name, settings, "tokenizer.json").parent), tower
+        if backbone.download is None:
+            raise SetupError(f"{backbone.id} has no download to take its text tower from.")
+        tower = from_transformers(
+            backbone.architecture.replace("Vision", "Text"), backbone, settings
+        )
+        fetch(backbone.download, settings, "tokenizer_config.json")
+        folder = fetch(backbone.download, settings, "tokenizer.json").parent
+        return AutoTokenizer.from_pretrained(folder), tower
 
-    return unit(cached(f"texts {checksum(name, settings)}", texts, compute, "Words", settings))
+    source = f"texts {weights_checksum(backbone, settings)}"
+    return unit(cached(source, texts, compute, "Words", settings))
 
 
-def breed_texts(labels: Sequence[Label], settings: Settings) -> Floats:
+def breed_texts(labels: Sequence[Label], backbone: Backbone, settings: Settings) -> Floats:
     prompts = [prompt.format(label.name) for label in labels for prompt in BREED_PROMPTS]
-    return unit(embed(prompts, settings).reshape(len(labels), len(BREED_PROMPTS), -1).mean(1))
+    embeddings = embed(prompts, backbone, settings)
+    return unit(embeddings.reshape(len(labels), len(BREED_PROMPTS), -1).mean(1))
 
 
-def text_hints(settings: Settings) -> Hints:
-    words = [(row, word) for row, line in enumerate(HINT_PROMPTS) for word in line.split(", ")]
-    weight = TEXT_LOGIT_SCALE * embed([f"a photo of a {word}." for _, word in words], settings)
-    groups = np.eye(len(HINT_PROMPTS), dtype=np.float32)[:, [row for row, _ in words]]
-    return Hints(Linear(weight, np.zeros(len(words), np.float32)), groups)
+def text_scored_reader(backbone: Backbone, settings: Settings) -> TextScoredReader:
+    words = [(g, word) for g in TEXT_GROUPS for word in GROUP_PROMPTS[g].split(", ")]
+    prompts = [f"a photo of a {word}." for _, word in words]
+    weight = TEXT_LOGIT_SCALE * embed(prompts, backbone, settings)
+    groups = np.array([[of == group for of, _ in words] for group in TEXT_GROUPS], np.float32)
+    return TextScoredReader(Linear(weight, np.zeros(len(words), np.float32)), groups)

@@ -4,17 +4,18 @@ from pathlib import Path
 
 from core.errors import SetupError
 from core.settings import Settings
-from inference.model_files.backbones import (
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import (
     DENSENET,
     DENSENET_SMALL,
     DETR,
     MOBILENET,
+    SHIPPED,
     SIGLIP,
     SIGLIP_SMALL,
-    Backbone,
 )
-from inference.model_files.checkpoints import checksum
-from inference.model_files.folder import SHIPPED, Manifest, Stage, Tensors, read_model, write_model
+from inference.model_files.checkpoints import checksums, downloads_of
+from inference.model_files.folder import Manifest, Stage, Tensors, read_model, write_model
 from training.data.photo_sets import PhotoSet
 from training.heads.fitting import Fitter
 
@@ -36,17 +37,18 @@ def train(photos: PhotoSet, out: Path, settings: Settings, *, recipe: str, seed:
     fitter = Fitter(photos, stages, settings)
     tensors = fitter.breed_heads(seed) | fitter.lookalike()
     tensors |= fitter.first_kind() | fitter.second_kind()
-    if stages["second"] is SIGLIP:
-        tensors |= fitter.text_hints.tensors("second_hints") | fitter.scene_heads()
+    tensors |= fitter.prompts()
+    if "detector" in stages:
+        tensors |= fitter.scene_heads()
 
-    # The shipped heads stand in for those that these photos cannot teach.
+    # The shipped heads stand in for those that these photos cannot fit.
     if fitter.skipped:
         shipped = read_model(SHIPPED / recipe).tensors
         tensors |= {k: v for k, v in shipped.items() if k.split(".")[0] in fitter.skipped}
     manifest = Manifest(
         recipe=recipe,
         breeds=photos.labels,
-        backbones={b.name: checksum(b.name, settings) for b in stages.values()},
-        stages={stage: backbone.id for stage, backbone in stages.items()},
+        backbones=checksums(downloads_of(stages.values()), settings),
+        stages={**stages},
     )
     write_model(out, manifest, tensors)

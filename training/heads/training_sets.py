@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from core.breeds import breeds
 from core.verdict import Kind
+from inference.arrays import Floats
 from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS
-from inference.model_files.backbones import Floats
 from training.data.photo_sets import Photo
 from training.heads.features import View
 from training.heads.views import backdrop, distant, placed, plain, rough, side_by_side
@@ -25,7 +25,7 @@ def shuffled(photos: Iterable[Photo]) -> list[Photo]:
 
 
 def by_breed(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
-    """Coarse labels, such as any corgi, count for their first breed."""
+    """The photos of each breed. A coarse label, such as any corgi, counts for its first."""
     groups = defaultdict(list)
     for photo in shuffled(photos):
         if photo.breeds:
@@ -33,12 +33,8 @@ def by_breed(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
     return dict(groups)
 
 
-def is_scene(photo: Photo) -> bool:
-    return photo.group == "scene" or photo.set == "scenes"
-
-
 def faces(photos: Iterable[Photo]) -> list[Photo]:
-    return [p for p in shuffled(photos) if p.kind is Kind.HUMAN and not is_scene(p)]
+    return [p for p in shuffled(photos) if p.kind is Kind.HUMAN and not p.traits.is_scene]
 
 
 def prototypes(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
@@ -52,11 +48,11 @@ def prototypes(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
 
 
 def _composed_scenes(photos: Sequence[Photo]) -> tuple[list[View], list[View]]:
-    """The photo set has almost no dog in a scene, and no picture of several subjects."""
+    """Dogs placed in scenes, and rows of subjects. The photo set has almost none of either."""
     dogs = iter(cycle(_dogs(photos)))
     people = iter(cycle(faces(photos)))
-    rooms = shuffled(p for p in photos if is_scene(p) and p.kind is not Kind.DOG)
-    views = [placed(next(dogs), room) for room in rooms * 2]
+    places = shuffled(p for p in photos if p.traits.is_scene and p.kind is not Kind.DOG)
+    views = [placed(next(dogs), place) for place in places * 2]
     views += [placed(next(dogs), next(people)) for _ in range(150)]
     rows = []
     for row in (dogs, dogs), (dogs, dogs, dogs), (dogs, people), (people, dogs), (people, people):
@@ -82,19 +78,23 @@ def _dogs(photos: Iterable[Photo]) -> list[Photo]:
 
 def _hard_cases(photos: Iterable[Photo]) -> list[Photo]:
     """Neither a dog's portrait nor a face."""
-    return [p for p in shuffled(photos) if is_scene(p) or p.kind is Kind.OTHER]
+    return [p for p in shuffled(photos) if p.traits.is_scene or p.kind is Kind.OTHER]
 
 
 def _kind_training_set(
     examples: Iterable[tuple[Photo, View]], backgrounds: Iterable[Photo]
 ) -> TrainingSet:
-    """Wild canids get a row of their own, since they lie nearer to dogs than to other things."""
+    """Labels examples by kind. Wild canids get a row of their own, being nearer to dogs."""
 
     def example(photo: Photo, view: View) -> tuple[View, int, float]:
         if photo.kind is Kind.OTHER:
-            wild = photo.group == "wild-canid"
+            wild = photo.traits.is_wild_canid
             return view, OTHER_ROWS.start + wild, 3 if wild else 1
-        return view, DOG_ROW if photo.kind is Kind.DOG else HUMAN_ROW, 2 if is_scene(photo) else 1
+        return (
+            view,
+            DOG_ROW if photo.kind is Kind.DOG else HUMAN_ROW,
+            2 if photo.traits.is_scene else 1,
+        )
 
     empty = [(backdrop(photo), OTHER_ROWS.start, 1) for photo in backgrounds]
     return _training_set([*(example(*pair) for pair in examples), *empty])
@@ -114,10 +114,10 @@ def kinds(photos: Sequence[Photo]) -> TrainingSet:
 
 
 def fewer_kinds(photos: Sequence[Photo]) -> TrainingSet:
-    """For a backbone that is slow, and needs less teaching."""
+    """As `kinds`, for a backbone that is slow and needs fewer examples."""
     dogs = [photo for group in by_breed(photos).values() for photo in group[:8]]
     hard = _hard_cases(photos)
-    clutter = [p for p in hard if p.kind is Kind.OTHER and is_scene(p)]
+    clutter = [p for p in hard if p.kind is Kind.OTHER and p.traits.is_scene]
     return _kind_training_set(
         [
             *((p, plain(p)) for p in dogs + faces(photos)[:200] + hard),
@@ -130,7 +130,7 @@ def fewer_kinds(photos: Sequence[Photo]) -> TrainingSet:
 class SceneClass(IntEnum):
     """The scene head's rows. One row for all scenes finds half as many of the groups."""
 
-    ROOM = 0
+    PLACE = 0
     ROW = 1
     CROWD = 2
     DOG = 3
@@ -139,7 +139,7 @@ class SceneClass(IntEnum):
 
 
 def scenes(photos: Sequence[Photo], crowded: Collection[Photo]) -> TrainingSet:
-    """`crowded` are the dog photos that show several subjects."""
+    """Examples for the scene head. `crowded` are the dog photos that show several subjects."""
     singles = [photo for photo in _dogs(photos) if photo not in crowded][:4000]
     placed_dogs, rows = _composed_scenes(photos)
     return _training_set(
@@ -147,7 +147,7 @@ def scenes(photos: Sequence[Photo], crowded: Collection[Photo]) -> TrainingSet:
             *((plain(p), SceneClass.DOG, 1) for p in singles),
             *((plain(p), SceneClass.FACE, 1) for p in faces(photos)[:900]),
             *(
-                (view, SceneClass.ROOM, 4) if is_scene(p) else (view, SceneClass.THING, 0.3)
+                (view, SceneClass.PLACE, 4) if p.traits.is_scene else (view, SceneClass.THING, 0.3)
                 for p in _hard_cases(photos)
                 for view in (plain(p), rough(p), rough(p, 1))
             ),
@@ -156,7 +156,7 @@ def scenes(photos: Sequence[Photo], crowded: Collection[Photo]) -> TrainingSet:
                 for p in shuffled(crowded)
                 for view in (plain(p), rough(p))
             ),
-            *((view, SceneClass.ROOM, 1) for view in placed_dogs),
+            *((view, SceneClass.PLACE, 1) for view in placed_dogs),
             *((view, SceneClass.ROW, 2) for view in rows),
         ]
     )

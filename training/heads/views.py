@@ -98,7 +98,7 @@ def distant(photo: Photo) -> View:
     def draw() -> Image.Image:
         rng = random.Random(key)
         image = photo.open(PORTRAIT_SIDE)
-        if photo.group == "scene":  # what the detector might mistake for a dog
+        if photo.traits.is_scene:  # what the detector might mistake for a dog
             left, top = rng.uniform(0, 0.6), rng.uniform(0, 0.6)
             image = crop(image, (left, top, left + 0.4, top + 0.4))
         image.thumbnail((rng.randint(40, 110),) * 2)
@@ -123,4 +123,4 @@ def backdrop(photo: Photo) -> View:
             ImageDraw.Draw(image).text(place, words, ink, font_size=size)
         return image
 
-    return View(key, draw)
+    return View(key, draw, is_backdrop=True)

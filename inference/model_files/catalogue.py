@@ -1,0 +1,106 @@
+"""The backbones that our recipes train on, and that folders of formats 1 and 2 name by id.
+
+Those folders must keep opening, so an entry never changes what it computes. Add another instead.
+"""
+
+from pathlib import Path
+
+from inference.model_files.backbones import Backbone, DetectorClasses, Download
+
+SHIPPED = Path(__file__).parents[1] / "models"
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+_RANGES = SHIPPED / "int8"
+_MB = 10**6
+
+DENSENET = Backbone(
+    id="densenet-224",
+    family="timm",
+    architecture="densenet121.ra_in1k",
+    outputs="imagenet",
+    download=Download(
+        repository="timm/densenet121.ra_in1k",
+        revision="92007b6200e0b4a4fe68cb4e3947022a928aaaae",
+        disk_bytes=100 * _MB,
+    ),
+    int8_ranges_file="densenet-224.safetensors",
+    side=224,
+    cropping=0.5,  # it was trained on crops, but a full crop beheads a standing dog
+    mean=IMAGENET_MEAN,
+    std=IMAGENET_STD,
+    is_light=True,
+    terms="Apache-2.0",
+    folder=_RANGES,
+)
+DENSENET_SMALL = DENSENET.model_copy(update={"id": "densenet-160", "side": 160})
+
+MOBILENET = Backbone(
+    id="mobilenet-224",
+    family="timm",
+    architecture="mobilenetv3_large_100.ra_in1k",
+    outputs="imagenet",
+    download=Download(
+        repository="timm/mobilenetv3_large_100.ra_in1k",
+        revision="96f46a1c52932f27492dff66c72378eb99b443a7",
+        disk_bytes=80 * _MB,
+    ),
+    side=224,
+    cropping=0.5,
+    mean=IMAGENET_MEAN,
+    std=IMAGENET_STD,
+    is_light=True,
+    terms="Apache-2.0",
+    folder=_RANGES,
+)
+
+SIGLIP = Backbone(
+    id="siglip-224",
+    family="siglip",
+    architecture="SiglipVisionModel",
+    outputs="text-scored",
+    download=Download(
+        repository="google/siglip2-base-patch16-224",
+        revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        disk_bytes=2050 * _MB,
+        memory_bytes=3000 * _MB,
+    ),
+    int8_ranges_file="siglip-224.safetensors",
+    side=224,
+    cropping=0,
+    mean=(0.5, 0.5, 0.5),
+    std=(0.5, 0.5, 0.5),
+    terms="Apache-2.0",
+    folder=_RANGES,
+)
+# A look-alike needs no fine detail, and a third of the patches takes a third of the time.
+SIGLIP_SMALL = SIGLIP.model_copy(
+    update={
+        "id": "siglip-128",
+        "side": 128,
+        "cropping": 0.5,
+        "int8_ranges_file": "siglip-128.safetensors",
+    }
+)
+
+DETR = Backbone(
+    id="detr-512",
+    family="detr",
+    architecture="DetrForObjectDetection",
+    outputs="detections",
+    # COCO's numbers. Like a dog are a cat, a sheep, a bear and a teddy bear.
+    classes=DetectorClasses(person=1, dog=18, dog_like=(17, 18, 20, 23, 88)),
+    download=Download(
+        repository="facebook/detr-resnet-50",
+        revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+        disk_bytes=270 * _MB,
+    ),
+    int8_ranges_file="detr-512.safetensors",
+    side=512,
+    cropping=0,
+    mean=IMAGENET_MEAN,
+    std=IMAGENET_STD,
+    terms="Apache-2.0",
+    folder=_RANGES,
+)
+
+BY_ID = {b.id: b for b in (DENSENET, DENSENET_SMALL, MOBILENET, SIGLIP, SIGLIP_SMALL, DETR)}
