@@ -38,10 +38,7 @@ class _Name(NamedTuple):
 
 
 def search_breeds(query: str, language: str = "en") -> list[Breed]:
-    """Best first, and popular first among equals. An empty query lists every breed.
-
-    Names in every language match; those in English and in `language` come first.
-    """
+    """The matching breeds, best first and then popular first. An empty query lists them all."""
     index = _index()
     if not query.strip():
         return list(index.breeds)

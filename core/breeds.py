@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Breed:
-    """`None` means unknown. The `_in` methods answer in English for a language that we lack."""
+    """A breed's facts, with `None` for unknown. A language that we lack gets English."""
 
     id: str
     name: str

@@ -250,5 +250,5 @@ class Script:
 
 
 def _needs_new_connection(result: object) -> bool:
-    """After a failover an open connection still leads to the old primary, now a replica."""
+    """Whether the reply is a replica's. After a failover, open connections lead to one."""
     return isinstance(result, exceptions.ReadOnlyError | exceptions.MasterDownError)

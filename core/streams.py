@@ -1,4 +1,4 @@
-"""Work that is redone if its holder dies, and only then, over a Redis Streams consumer group."""
+"""Work that is redone if its consumer dies, and only then, over a Redis Streams consumer group."""
 
 import asyncio
 import secrets
@@ -14,7 +14,7 @@ LUA = Path(__file__).with_suffix(".lua")
 
 HEARTBEAT_SECONDS = 1
 LEASE_SECONDS = 8
-"""A holder that is silent for this long counts as dead."""
+"""A consumer that is silent for this long counts as dead."""
 
 _STEADY_MS = 3000
 
@@ -28,7 +28,7 @@ class Entry:
     id: bytes
     name: str
     reclaimed: bool
-    """Its last holder died."""
+    """Its last consumer died."""
     data: list[Any]
     """What the script's `open` gave."""
 
@@ -46,7 +46,7 @@ class Stream:
         self._reclaim_until = 0
 
     async def take(self, count: int, *, wait: bool = True, alone: bool = False) -> list[Entry]:
-        """Up to `count` entries, all new or all reclaimed. `alone` reclaims them one by one.
+        """Claims up to `count` entries, all new or all reclaimed. `alone` reclaims them one by one.
 
         With `wait`, an empty answer comes only when there may be more, or after a second.
         """
@@ -97,7 +97,7 @@ class Stream:
             now, lost = await self._script("renew", self._key, self._consumer, *self._held)
             self._held.difference_update(lost)
             self._renewed_at = started
-            # After an outage of Redis every claim looks dead. Living holders get time to renew.
+            # After an outage of Redis every claim looks dead. Living consumers get time to renew.
             if now - previous > _STEADY_MS:
                 steady_since = now
             if now - steady_since >= _STEADY_MS:

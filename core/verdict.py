@@ -44,7 +44,7 @@ class Subject(BaseModel, frozen=True):
 
 
 class Verdict(BaseModel, frozen=True):
-    """`subjects` starts with the main one, where a dog outranks a human, and may be empty."""
+    """What one photo shows. The first subject is the main one, and a dog outranks a human."""
 
     model: str
     subjects: tuple[Subject, ...] = ()

@@ -96,7 +96,7 @@ async def _serve_sandbox(settings: Settings, servers: Sequence[RedisServer]) -> 
 
 @contextmanager
 def _apart_from_real_data(settings: Settings) -> Iterator[Settings]:
-    """On the operator's own Redis, the sandbox gets a namespace that lasts as long as it does."""
+    """Gives the sandbox a namespace of its own on the operator's Redis, and empties it after."""
     urls = {url for url in (settings.redis_url, settings.jobs_redis_url) if url}
     namespace = f"sandbox-{secrets.token_hex(4)}" if urls else settings.namespace
     try:

@@ -33,7 +33,7 @@ def in_batches(
 
 
 class PhotoByPhoto:
-    """For runtimes that gain nothing from batches, where no photo need wait for another's stage."""
+    """Runs each photo in its own thread, for runtimes that gain nothing from batches."""
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.model_id = recognizer.model_id

@@ -136,7 +136,7 @@ def _style(name: str, attributes: str, where: str) -> Json:
 
 
 def _unescape(text: str) -> str:
-    """Telegram knows four named escapes, and shows any other, such as &nbsp;, as it is."""
+    """Replaces one escape. Telegram knows four by name, and shows any other as it is."""
     return _ESCAPE.sub(
         lambda found: (
             _NAMED[found[1]] if found[1] else chr(int(found[2]) if found[2] else int(found[3], 16))

@@ -21,7 +21,7 @@ TELEGRAM = {"id": int(ChatID.SERVICE_CHAT), "is_bot": False, "first_name": "Tele
 
 
 class Group(Chat):
-    """Everyone is a member. The owner does whatever is done to the bot."""
+    """A group of which everyone is a member. Its owner does whatever is done to the bot."""
 
     def __init__(
         self, state: ChatHost, owner: Person, title: str, kind: GroupKind, with_bot: bool

@@ -15,7 +15,7 @@ def is_loopback(host: str | None) -> bool:
 
 @web.middleware
 async def refuse_other_sites(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Any site open in the user's browser can reach loopback, directly or by rebinding its name."""
+    """Refuses other sites' requests: any site in the user's browser can reach loopback."""
     own_origin = f"http://{request.host}"
     opens_the_page = request.method == "GET" and request.path == "/"
     asked_by = request.headers.get("Sec-Fetch-Site", "none")

@@ -139,7 +139,7 @@ def _open(image: bytes) -> Image.Image:
 
 
 def _is_plain_jpeg(image: bytes, size: tuple[int, int]) -> bool:
-    """Such a file is passed on untouched, so a test can follow its bytes to the worker."""
+    """Whether to pass the file on untouched, so that a test can follow its bytes to the worker."""
     header = Image.open(io.BytesIO(image))
     return (header.format, header.size) == ("JPEG", size) and not header.getexif()
 

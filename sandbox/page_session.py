@@ -25,7 +25,7 @@ class PageSession:
         }
 
     def set_privacy_mode(self, on: bool) -> None:
-        """As in Telegram, it takes adding the bot to the group again."""
+        """Switches privacy mode, which as in Telegram takes adding the bot to the group again."""
         self.state.switches.privacy_mode = on
         if self.group.has_bot:
             self.group.kick_bot()

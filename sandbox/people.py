@@ -114,7 +114,7 @@ class User:
         return self.state.post(copy)
 
     def edit(self, message: Message, text: str | None = None) -> None:
-        """With no text it is the edit that changes nothing, which a reaction can cause."""
+        """Edits a message. With no text it is the empty edit that a reaction can cause."""
         if text is not None:
             message.body = typed(text)
         self.state.post_edit(message)

@@ -5,7 +5,7 @@ from sandbox.groups import Group
 
 
 def reaches_bot(message: Message) -> bool:
-    """For a chat that the bot is in."""
+    """Whether the bot gets a message of a chat that it is in."""
     chat = message.chat
     if message.sender["is_bot"] and "sender_chat" not in message.extras:
         return False
@@ -34,7 +34,7 @@ def shows_target(message: Message) -> bool:
 
 
 def summons_guest(message: Message) -> bool:
-    """For a chat that the bot is not in."""
+    """Whether the bot gets a guest query for a message of a chat that it is not in."""
     return (
         message.chat.state.switches.guest_mode
         and not message.chat.protected

@@ -43,5 +43,5 @@ class Upload:
 
 
 def present(**fields: object) -> Json:
-    """Telegram leaves out what is unset; it never sends null."""
+    """The fields that are set. Telegram leaves out the others, and never sends null."""
     return {name: value for name, value in fields.items() if value is not None}

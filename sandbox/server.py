@@ -81,7 +81,7 @@ class Sandbox(TelegramState):
         kind: GroupKind = "supergroup",
         with_bot: bool = True,
     ) -> Group:
-        """With `with_bot` the bot joined long ago; without, `add_bot` plays its arrival."""
+        """Makes a group. With `with_bot` the bot joined long ago; without, `add_bot` adds it."""
         return Group(self, owner, title, kind, with_bot)
 
     def inject(self, fault: Fault) -> Fault:

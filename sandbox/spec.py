@@ -33,7 +33,7 @@ class Spec:
         return self._check_any(result, self._methods[method]["returns"], f"result of {method}")
 
     def _check_any(self, value: object, names: list[str], path: str) -> list[str]:
-        """Where no alternative fits, the closest one's faults are the most telling."""
+        """The faults of a value against several types: none, or those of the closest type."""
         closest: list[str] = []
         for name in names:
             faults = list(self._check(value, name, path))

@@ -95,7 +95,7 @@ class Downloads:
             yield content
 
     async def _read(self, location: str) -> bytes:
-        """As the library's own download, but with no copy of the bytes."""
+        """Reads the file, without the copy of its bytes that the library's own download makes."""
         if location.startswith(self._bot.base_file_url):
             return await self._transport.retrieve(location)
         return await asyncio.to_thread(Path(location).read_bytes)  # a Bot API server with --local

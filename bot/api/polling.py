@@ -32,7 +32,7 @@ _LONGEST_PAUSE_SECONDS = 8
 
 
 class Poller:
-    """Telegram allows one poller for a token, so of several replicas the one with `lock` polls."""
+    """Polls for updates while it holds `lock`. Telegram allows one poller for a token."""
 
     def __init__(self, bot: Bot, transport: Transport, lock: Lock, intake: Intake) -> None:
         self._bot = bot

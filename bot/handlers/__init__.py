@@ -62,7 +62,11 @@ def find(update: Update) -> tuple[Handler, object] | None:
 
 
 def is_rate_limited(update: Update, handler: Handler) -> bool:
-    """False for photos, which have a quota, and for news about a chat, which must not be lost."""
+    """Whether the update counts against its sender's rate.
+
+    Photos do not, having a quota of their own, and nor does news about a chat, which must not be
+    lost.
+    """
     if handler.callback is photos.on_media and update.message:
         return picture_of(update.message) is None
     return handler.callback not in (groups.on_migration, groups.on_membership)

@@ -28,7 +28,7 @@ async def look_up(conversation: Conversation, name: str) -> None:
 
 
 async def guess_at(conversation: Conversation, text: str) -> None:
-    """Stray text may not be a breed's name at all, so near matches are only offered."""
+    """Answers stray text. It may be no breed's name, so near matches are only offered."""
     if breed := match_breed(text):
         await _describe(conversation, breed)
     else:
@@ -41,7 +41,7 @@ async def guess_at(conversation: Conversation, text: str) -> None:
 
 
 async def on_about(update: Update, context: Context) -> None:
-    """Open to all: the button names a breed, and nobody's result."""
+    """Shows a breed's facts. Anyone may press this button, since it names nobody's result."""
     await query_of(update).answer()
     if context.match and (breed := breeds().get(context.match["breed"])):
         await _describe(await Conversation.of(update, context), breed)

@@ -123,5 +123,5 @@ def results_shown_by(answer: Message) -> ShownResults | None:
 
 
 def try_it(language: Language, bot: Bot) -> InlineKeyboardMarkup:
-    """For messages in chats that we have not joined."""
+    """A link to the bot, for messages in chats that it has not joined."""
     return keyboard([InlineKeyboardButton(language.label("🐶 Try your own photo"), url=bot.link)])

@@ -20,7 +20,7 @@ class Command:
     describe: Callable[[Language, str], CommandHelp] | None = None
     """Its lines for the menus and /help, given the bot's username. With none it is not listed."""
     is_about_photo: bool = False
-    """As a caption it asks about that photo, and it waits its turn behind the chat's photos."""
+    """As a caption it asks about that photo, and it waits behind the chat's photos."""
     groups_only: bool = False
     has_own_limit: bool = False
     """It is answered even when its sender's other messages come too fast."""

@@ -107,7 +107,7 @@ class Conversation:
         *,
         reply_to: int | None,
     ) -> Message | None:
-        """None where Telegram refuses the photo, as in a group that allows us only text."""
+        """Sends a photo. Returns None if Telegram refuses it, as a text-only group does."""
         try:
             return await self.context.bot.send_photo(
                 self.chat.id,
@@ -133,7 +133,7 @@ class Conversation:
         )
 
     async def is_admin(self, member: int) -> bool:
-        """Whoever posts as the group itself is one of its anonymous admins."""
+        """Whether the member is an admin. Whoever posts as the group itself is an anonymous one."""
         if self.is_private or member < 0:
             return not self.is_private and member == self.chat.id
         status = (await self.context.bot.get_chat_member(self.chat.id, member)).status

@@ -16,13 +16,13 @@ class WrittenCommand(NamedTuple):
 
 
 def message_of(update: Update) -> Message:
-    """For handlers whose filter has already seen a message."""
+    """The update's message, for handlers whose filter has already seen that it has one."""
     assert update.effective_message is not None
     return update.effective_message
 
 
 def sender_of(message: Message) -> int:
-    """Anonymous admins and channels all share a fake `from`, so their chat stands for them."""
+    """The sender's id. Anonymous admins and channels share a fake one, so their chat's is used."""
     return (message.sender_chat or message.from_user or message.chat).id
 
 
@@ -35,14 +35,14 @@ def is_ours(message: Message) -> bool:
 
 
 def is_bystander(message: Message) -> bool:
-    """Channels' automatic forwards, results shared through us, and other bots' commands."""
+    """Whether to ignore it: a channel's forward, our shared result or another bot's command."""
     shared = message.via_bot is not None and message.via_bot.id == message.get_bot().id
     command = command_of(message)
     return bool(message.is_automatic_forward or shared or (command and not command.for_us))
 
 
 def replied_to(message: Message) -> Message | None:
-    """In a forum, a message that replies to nothing points at its topic's first message."""
+    """The message that this one replies to. A forum topic's first message does not count."""
     target = message.reply_to_message
     return None if target is None or target.forum_topic_created else target
 

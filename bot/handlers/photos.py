@@ -19,7 +19,7 @@ from core.verdict import Kind, Verdict
 
 
 def may_want_an_answer(message: Message) -> bool:
-    """Stickers and GIFs that fly about in a group are dropped before they are stored."""
+    """Whether the message has media to answer or note. A group's stray stickers and GIFs do not."""
     addressed = messages.is_private(message) or messages.replies_to_us(message) or _asks(message)
     return has_media(message) and bool(
         addressed or is_photograph(message) or message.media_group_id
@@ -36,7 +36,7 @@ async def on_media(update: Update, context: Context) -> None:
 
 
 async def on_breed(update: Update, context: Context) -> None:
-    """/breed, or a mention: about the photo that it replies to, or a breed that it names."""
+    """Answers /breed or a mention, about the photo that it replies to or a breed that it names."""
     conversation, message = await Conversation.of(update, context), messages.message_of(update)
     command = messages.command_of(message)
     words = command.argument if command else messages.without_our_name(message)
@@ -100,7 +100,7 @@ async def _request_for(conversation: Conversation, album: Sequence[Message]) -> 
 
 
 async def _note_album(conversation: Conversation, item: Message, request: RequestKind) -> None:
-    """Only one item has the caption, and another may come too late to be handled with it."""
+    """Remembers an album's request, for an item that comes too late to be handled with it."""
     if item.media_group_id:
         await conversation.storage.history.note_request(
             conversation.sender, conversation.chat.id, item.media_group_id, request
@@ -136,7 +136,7 @@ async def _answer_what_is_meant(
 async def _answer_again(
     conversation: Conversation, shown: ShownResults, request: RequestKind
 ) -> None:
-    """Anyone who can reply to an answer may ask about it, and gets a result of their own."""
+    """Answers about the results of an earlier answer. The new asker gets results of their own."""
     items: dict[int, SavedResult] = {}
     for number, result_id in shown.ids.items():
         if earlier := await conversation.storage.history.result(result_id):
@@ -153,7 +153,7 @@ async def _answer(
     request: RequestKind,
     reply_to: int | None = None,
 ) -> None:
-    """None among `pictures` is a video or sticker that came with no still."""
+    """Identifies the pictures and replies. A None is a video or sticker with no still."""
     present = [picture for picture in pictures if picture]
     outcomes = iter(await conversation.context.photos.identify([file_for(p) for p in present]))
     items: dict[int, SavedResult | Markup] = {}
@@ -182,7 +182,7 @@ async def _answer(
 
 
 async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> None:
-    """Silence or, in automatic mode, an answer about the dogs and nothing else."""
+    """Notes a group's photo that nobody asked about and, in automatic mode, names its dogs."""
     conversation.context.asked = False
     pictures = {
         number: picture
@@ -218,7 +218,7 @@ async def _save(conversation: Conversation, picture: PhotoRef, verdict: Verdict)
 
 
 async def _ask(conversation: Conversation, question: Markup, request: RequestKind) -> None:
-    """A reply to us arrives even in privacy mode, which hides the group's other photos."""
+    """Asks for a photo as a reply, which reaches us even in privacy mode."""
     sent = await conversation.send(question, ForceReply(selective=True))
     await conversation.storage.history.note_request(
         conversation.sender, conversation.chat.id, sent.message_id, request

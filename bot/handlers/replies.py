@@ -48,7 +48,7 @@ def best_breed(verdict: Verdict, subject: int = 0) -> str | None:
 async def _answer(
     conversation: Conversation, result: SavedResult, subject: int | None, reply_to: int | None
 ) -> Message:
-    """About one subject or, if none is named, the whole photo."""
+    """Sends the answer about one subject or, if none is named, about the whole photo."""
     verdict, language = result.verdict, conversation.language
     whole = subject is None
     keyboard = under_answer(
@@ -129,7 +129,7 @@ async def _show_drawing(
     keyboard: InlineKeyboardMarkup,
     reply_to: int | None,
 ) -> Message | None:
-    """None where text has to serve instead."""
+    """Draws on the photo and sends it. Returns None where text has to serve instead."""
     if result.picture.concealed or not answers.fits(caption, MessageLimit.CAPTION_LENGTH):
         return None
     drawing = await conversation.context.photos.draw_on(file_for(result.picture), draw)

@@ -21,7 +21,10 @@ class ChatBusyError(Exception):
 
 
 class Pacer:
-    """While the jobs server is away it lets every message go, so that the bot can still speak."""
+    """Holds messages back until the limits allow them.
+
+    While the jobs server is away it lets every message go, so that the bot can still speak.
+    """
 
     def __init__(self, redis: Redis, prefix: str, *, enabled: bool) -> None:
         self._script = Script(redis, prefix, Path(__file__).with_suffix(".lua"))

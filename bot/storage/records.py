@@ -62,7 +62,7 @@ class Correcting(BaseModel, frozen=True):
 
 
 class Correction(NamedTuple):
-    """`answered` and `corrected` are breed ids, or one of the words that docs/chat.md lists."""
+    """One answer corrected to another: breed ids, or the words that docs/chat.md lists."""
 
     model: str
     answered: str

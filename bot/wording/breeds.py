@@ -26,7 +26,7 @@ def bold(text: str) -> Markup:
 
 
 def with_article(language: Language, breed_name: str) -> Markup:
-    """Only English gets one: the other catalogues are phrased to need no gender or case."""
+    """The name with "a" or "an" in English. Other catalogues are phrased to need no article."""
     if language.code != ENGLISH:
         return bold(breed_name)
     article = "an" if _VOWEL_SOUND.match(" ".join(plain_words(breed_name))) else "a"

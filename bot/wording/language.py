@@ -27,20 +27,20 @@ class Language:
         return str(Locale(self.code).display_name).capitalize()
 
     def say(self, message: str, **values: object) -> Markup:
-        """Telegram HTML. Values are escaped unless they are `Markup` already."""
+        """Translates a message into Telegram HTML. Values are escaped unless they are `Markup`."""
         return Markup(self.translations.get(message, message)).format(**values)
 
     def label(self, message: str, **values: object) -> str:
-        """Plain text, for buttons, menus, alerts and pictures."""
+        """Translates a message into plain text, for buttons, menus, alerts and pictures."""
         return self.translations.get(message, message).format(**values)
 
     def percent(self, share: float) -> str:
-        """Never 0% or 100%: rounding must not claim a certainty that no model has."""
+        """Formats a share, never as 0% or 100%: no model has that certainty."""
         figure = format_percent(min(max(share, 0.01), 0.99), locale=self.code)
         return f"<{figure}" if share < 0.005 else figure
 
     def amount(self, number: float, unit: str) -> str:
-        """`unit` is a CLDR name. Times are spelled out, in the plural that the number needs."""
+        """Formats a number with a CLDR unit. Times are spelled out, in the right plural."""
         spelled_out = unit.startswith("duration-")
         return format_unit(number, unit, "long" if spelled_out else "short", locale=self.code)
 

@@ -13,7 +13,7 @@ MAX_BYTES = 20 * 1024 * 1024
 PREVIEW_SIDE = 1600
 _BAND_PIXELS = 2_000_000
 
-_TURN_UPRIGHT = {
+_TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -51,9 +51,9 @@ def _clean(stored: Image.Image, min_side: int) -> Image.Image:
     picture = _in_srgb(picture, stored.info.get("icc_profile"))
     if alpha:
         picture.paste("white", mask=ImageChops.invert(alpha))
-    turn = _turn_upright(stored)
-    if turn is not None:
-        picture = picture.transpose(turn)
+    transpose = _upright_transpose(stored)
+    if transpose is not None:
+        picture = picture.transpose(transpose)
     if picture is stored:  # a file's own object keeps its decoder, which relies on `info`
         picture = picture.copy()
     picture.info = {}  # or a later save would carry a profile and a rotation already applied
@@ -125,9 +125,9 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     return transform if max(change.tobytes()) > 2 else None
 
 
-def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+def _upright_transpose(image: Image.Image) -> Image.Transpose | None:
     try:
-        return _TURN_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return _TRANSPOSES.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # broken metadata is no reason to refuse good pixels
         return None
 

@@ -78,7 +78,7 @@ class InputReader(ABC):
 
 
 class ImageNetReader(InputReader):
-    """For a network that was trained on ImageNet, whose own classifier is in its checkpoint."""
+    """Reads a network that was trained on ImageNet, with the classifier in its checkpoint."""
 
     GROUP_NAMES = tuple(_IMAGENET_GROUPS)
     CAN_RULE_OUT_DOGS = False
@@ -102,7 +102,7 @@ class ImageNetReader(InputReader):
 
 
 class TextScoredReader(InputReader):
-    """For a network that embeds pictures and words alike. Its classes are embedded prompts."""
+    """Reads a network that embeds pictures and words alike. Its classes are embedded prompts."""
 
     GROUP_NAMES = TEXT_GROUPS
     CAN_RULE_OUT_DOGS = True  # the kind head has seen no plush dogs, but the prompts know them

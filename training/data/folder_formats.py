@@ -124,7 +124,7 @@ def _walk(root: Path) -> Iterator[tuple[Path, Split | None, tuple[str, ...]]]:
 
 
 def _stanford_splits(data: Path, root: Path) -> dict[str, Split]:
-    """Stanford Dogs keeps its split in two MATLAB files, which some copies leave out."""
+    """Each file's split, from the two MATLAB files of Stanford Dogs, if they are there."""
     splits: dict[str, Split] = {}
     for folder in data, data / "lists", root.parent, root.parent / "lists":
         for name in "train", "test":

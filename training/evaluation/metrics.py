@@ -98,7 +98,7 @@ def grouped(
 def breed_metrics(
     predictions: Sequence[Prediction], among: Collection[str] | None = None
 ) -> Metrics:
-    """`among` limits the ranking. Calibration and `sure` are judged on all that the model said."""
+    """The metrics of breed answers. `among` limits the ranking, but not calibration or `sure`."""
     dogs = [prediction for prediction in predictions if prediction.photo.breeds]
     if not dogs:
         return {}
@@ -121,7 +121,7 @@ def breed_metrics(
 
 
 def truth_and_guess(prediction: Prediction) -> tuple[str, str]:
-    """Of a coarse label's breeds, the truth is the one that was guessed, or else the first."""
+    """The right breed and the first guess. Of a coarse label's breeds, the guessed one is right."""
     guess = prediction.dog_breeds[0] if prediction.dog_breeds else NO_BREED
     return guess if guess in prediction.photo.breeds else prediction.photo.breeds[0], guess
 

@@ -30,7 +30,7 @@ class FittedHead:
 
 
 def photo_counts(targets: Floats) -> Floats:
-    """For each breed, at least 1. A coarse label is shared among its breeds."""
+    """Each breed's number of photos, at least 1. A coarse label is shared among its breeds."""
     counts: Floats = (targets / targets.sum(1, keepdims=True)).sum(0).clip(1)
     return counts
 
@@ -78,10 +78,10 @@ def fit_breeds(
     l2: float,
     seed: int,
 ) -> FittedHead:
-    """`views` has each photo's inputs as it is, and then as altered. `answers` marks its breeds.
+    """Fits a breed head, and scores each photo by the folds that lacked it.
 
-    An input with a larger scale is leaned on more. `stiffness` holds the head near the weights
-    in `start`.
+    `views` has the photos' inputs as they are, and then as altered. `targets` marks their breeds.
+    An input with a larger scale is leaned on more. `l2` holds the head near the weights in `start`.
     """
     decay = l2 / len(targets)
     centre = views[0].mean(0)

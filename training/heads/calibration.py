@@ -75,7 +75,7 @@ def photo_weights(targets: Floats, prior: Floats) -> Floats:
 def calibrated(
     head: Linear, held_out: Floats, targets: Floats, prior: Floats
 ) -> tuple[Linear, HeldOutResults]:
-    """With the prior added, at the temperature where confidence best predicts being right."""
+    """The head with the prior added, at the temperature where confidence predicts being right."""
     weights = photo_weights(targets, prior)
 
     def loss(inverse_temperature: float) -> float:

@@ -29,7 +29,7 @@ def _group_means(rows: Floats, groups: NDArray[np.str_]) -> Floats:
 
 
 def _steady_directions(faces: Floats, people: NDArray[np.str_], count: int) -> Floats:
-    """Those along which people differ most, against how one person's photos differ."""
+    """The directions in which people differ most, against how one person's photos differ."""
     changes = (faces - _group_means(faces, people))[people != ""]
     within = np.cov(changes.T)
     within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
@@ -50,7 +50,7 @@ def _balanced_bias(scores: Floats) -> Floats:
 def fit_lookalike(
     features: Floats, groups: Sequence[str], people: Sequence[str], prototypes: Floats
 ) -> Linear:
-    """`groups` is each face's ethnic group, and `people` its person; either may be empty."""
+    """Fits the head, given each face's ethnic group and its person. Either may be empty."""
     faces = unit(features)
     group_means = _group_means(faces, np.array(groups))
     neutral = null_space(np.unique(group_means, axis=0) - faces.mean(0), rcond=1e-3)

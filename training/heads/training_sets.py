@@ -77,7 +77,7 @@ def _dogs(photos: Iterable[Photo]) -> list[Photo]:
 
 
 def _hard_cases(photos: Iterable[Photo]) -> list[Photo]:
-    """Neither a dog's portrait nor a face."""
+    """The photos that are neither a dog's portrait nor a face."""
     return [p for p in shuffled(photos) if p.traits.is_scene or p.kind is Kind.OTHER]
 
 

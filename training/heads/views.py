@@ -19,7 +19,7 @@ def plain(photo: Photo) -> View:
 
 
 def rough(photo: Photo, variant: int = 0) -> View:
-    """Mirrored and cropped, and often as phones take them: tilted, dim, blurred or recompressed."""
+    """The photo mirrored and cropped, and often tilted, dim, blurred or recompressed."""
     key = f"{photo.digest} rough {variant}"
 
     def draw() -> Image.Image:
@@ -46,12 +46,12 @@ def rough(photo: Photo, variant: int = 0) -> View:
 
 
 def face(view: View) -> View:
-    """Framed as the worker frames a person."""
+    """The view's face, framed as the worker frames a person."""
     return View(f"{view.key} face", lambda: crop_face(view.draw()))
 
 
 def _paste(canvas: Image.Image, photo: Photo, share: float, rng: random.Random) -> None:
-    """With a soft oval edge, so that there is no frame to learn."""
+    """Pastes the photo with a soft oval edge, so that there is no frame to learn."""
     piece = photo.open(PORTRAIT_SIDE)
     piece.thumbnail((max(1, round(share * min(canvas.size))),) * 2)
     mask = Image.radial_gradient("L").resize(piece.size).point(lambda far: (190 - far) * 6)
@@ -92,7 +92,7 @@ def side_by_side(photos: Sequence[Photo]) -> View:
 
 
 def distant(photo: Photo) -> View:
-    """As a small subject looks once it is cropped from a scene."""
+    """The photo as a small subject looks once it is cropped from a scene."""
     key = f"{photo.digest} distant"
 
     def draw() -> Image.Image:
