@@ -25,12 +25,14 @@ class Compaction:
     def __init__(self, redis: Redis, prefix: str) -> None:
         self._redis = redis
         self._hourly_key = f"{prefix}hourly"
+        # Two counters, so that a request stands until a rewrite that began after it has ended.
         self._requested_key = f"{prefix}compaction:requested"
+        self._served_key = f"{prefix}compaction:served"
         self._recent_key = f"{prefix}compaction:recent"
         self._failed_key = f"{prefix}compaction:failed"
 
     async def request(self) -> None:
-        await self._redis.set(self._requested_key, 1)
+        await self._redis.incr(self._requested_key)
 
     async def works(self) -> bool:
         """Whether the last rewrite succeeded. Hosted servers forbid them."""
@@ -39,11 +41,12 @@ class Compaction:
     async def serve(self) -> None:
         redis = self._redis
         while True:
-            if await redis.exists(self._requested_key):
+            requested, served = await redis.mget(self._requested_key, self._served_key)
+            if requested and requested != served:
                 if await redis.set(self._recent_key, 1, nx=True, ex=MIN_INTERVAL_SECONDS):
-                    await redis.delete(self._requested_key)
                     await asyncio.sleep(_SETTLE_SECONDS)
                     await self._compact()
+                    await redis.set(self._served_key, requested)
             elif await redis.set(self._hourly_key, 1, nx=True, ex=ROUTINE_SECONDS):
                 await self._compact()
             await asyncio.sleep(_CHECK_SECONDS)
@@ -69,7 +72,11 @@ class Compaction:
         self, start: Callable[[], Awaitable[object]], status_field: str
     ) -> None:
         await self._wait_until_idle()  # a rewrite that is under way began before the erasure
-        await start()
+        try:
+            await start()
+        except ResponseError as error:
+            if "in progress" not in str(error):  # one that began just now serves as well
+                raise
         if (await self._wait_until_idle())[status_field] != "ok":
             raise ResponseError(f"{status_field} is not ok, and the server's log says why")
 

@@ -14,6 +14,7 @@ ANSWERS = {
     "format-1-densenet": ("whippet", 0.882, "great-dane"),
     "format-2-default": ("beagle", 0.867, "shiba-inu"),
     "format-2-densenet": ("beagle", 0.663, "greyhound"),
+    "format-3-densenet": ("beagle", 0.663, "greyhound"),
 }
 
 
