@@ -32,7 +32,7 @@ def model_path(settings: Settings) -> Path:
 def _with_spare_heads(model: ModelFolder) -> ModelFolder:
     """The model, with the heads that it lacks taken from the shipped `densenet` model."""
     lacking = {part: stage for part, stage in SPARE_HEADS.items() if not model.part(part)}
-    if "first" in model.stages:  # the spare second opinion reads the spare first pass
+    if "first" in model.stages:  # the spare second pass reads the spare first pass
         lacking.pop("second_kind", None)
     if not lacking:
         return model

@@ -25,7 +25,7 @@ TRAFFIC_POWER = 1.5
 # the label is wrong.
 SURE_ACCURACY = 0.955
 NEVER_SURE = 1.01
-# The accuracy that we give up by not asking for a second opinion on every dog.
+# The accuracy that we give up by not asking for a second pass on every dog.
 SPARED_ACCURACY = 0.003
 
 
@@ -97,7 +97,7 @@ def sure_from(results: HeldOutResults, weights: Floats) -> float:
 
 
 def settled_from(first: HeldOutResults, second: HeldOutResults, weights: Floats) -> float:
-    """The lowest confidence above which a second opinion adds next to nothing."""
+    """The lowest confidence above which a second pass adds next to nothing."""
     order = np.argsort(-first.confidence)
     forgone = np.cumsum((weights * (second.right - first.right))[order])
     too_costly = first.confidence[order][forgone > SPARED_ACCURACY]
