@@ -140,6 +140,8 @@ def _open(image: bytes) -> Image.Image:
 
 def _is_plain_jpeg(image: bytes, size: tuple[int, int]) -> bool:
     """Whether to pass the file on untouched, so that a test can follow its bytes to the worker."""
+    if not image.startswith(b"\xff\xd8"):
+        return False
     header = Image.open(io.BytesIO(image))
     return (header.format, header.size) == ("JPEG", size) and not header.getexif()
 

@@ -63,7 +63,10 @@ def from_transformers(class_name: str, backbone: Backbone, settings: Settings) -
     model_class = getattr(transformers, class_name)
     config = model_class.config_class.from_pretrained(config_file(backbone, settings))
     tensors = _tensors(weight_files(backbone, settings))
-    module: nn.Module = model_class.from_pretrained(None, config=config, state_dict=tensors)
+    # A configuration could otherwise name an attention kernel, which transformers would download.
+    module: nn.Module = model_class.from_pretrained(
+        None, config=config, state_dict=tensors, attn_implementation="sdpa"
+    )
     return module.eval()
 
 
