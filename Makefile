@@ -2,8 +2,8 @@
 
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+PYTHON ?= $(shell for python in python3 python3.15; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null \
 	&& echo $$python && break; done)
 
 CONSTRAINTS ?= constraints.txt
@@ -40,7 +40,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pin: $(VENV)/.installed-dev
-	$(RESOLVE) --extra dev --group installer --universal --python-version 3.11 -o constraints.txt
+	$(RESOLVE) --extra dev --group installer --universal --python-version 3.15 -o constraints.txt
 
 test-newest: CHOICE := --extra dev
 test-oldest: CHOICE := --extra train --resolution lowest-direct
@@ -52,7 +52,7 @@ test-newest test-oldest: test-%: $(VENV)/.installed-dev
 		$(MAKE) test VENV=build/$*/venv CONSTRAINTS=build/$*/constraints.txt
 
 $(BIN)/pip:
-	$(or $(PYTHON),$(error Python 3.11 or newer is needed. Install it, or set PYTHON)) -m venv $(VENV)
+	$(or $(PYTHON),$(error Python 3.15 or newer is needed. Install it, or set PYTHON)) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 	@# The pip that comes with Debian 12 cannot read PyTorch's index.

@@ -12,7 +12,6 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import aiohttp
 import psutil
@@ -29,7 +28,6 @@ from dogbot.processes.child import Child
 from dogbot.processes.private_redis import PrivateRedis, private_redis
 from sandbox import Message, Sandbox, Switches, media
 
-T = TypeVar("T")
 
 ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT_SECONDS = 600
@@ -61,7 +59,7 @@ def noise_jpeg() -> bytes:
     return file.getvalue()
 
 
-async def until(check: Callable[[], T], what: str = "a condition") -> T:
+async def until[T](check: Callable[[], T], what: str = "a condition") -> T:
     """Polls `check`, and returns its first true value."""
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (found := check()):

@@ -53,7 +53,7 @@ class _Rect(NamedTuple):
     width: int
     height: int
 
-    def overlaps(self, other: "_Rect") -> bool:
+    def overlaps(self, other: _Rect) -> bool:
         return (
             -other.width < other.left - self.left < self.width
             and -other.height < other.top - self.top < self.height

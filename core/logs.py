@@ -73,7 +73,7 @@ class _Handler(logging.Handler):
             line = redact(f"Could not format {record.msg!r} at {record.pathname}:{record.lineno}")
         try:
             sys.stderr.write(f"{_CLEAR_LINE if sys.stderr.isatty() else ''}{line}\n")
-        except (OSError, ValueError):  # a closed terminal must not stop the bot
+        except OSError, ValueError:  # a closed terminal must not stop the bot
             return
 
 

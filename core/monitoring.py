@@ -39,7 +39,7 @@ Check = Callable[[], Awaitable[str | None]]
 async def _run_check(check: Check) -> str | None:
     try:
         return await asyncio.wait_for(check(), _PROBE_SECONDS)
-    except (RedisError, TimeoutError):
+    except RedisError, TimeoutError:
         return "Redis does not answer"
 
 
@@ -47,7 +47,7 @@ def _application(backlogs: Backlogs, checks: Sequence[Check]) -> web.Application
     async def measure_queues() -> None:
         try:
             queues = await asyncio.wait_for(backlogs(), _PROBE_SECONDS)
-        except (RedisError, OSError):
+        except RedisError, OSError:
             # No figure is better than a stale one.
             _QUEUE_DEPTH.clear()
             _QUEUE_AGE.clear()

@@ -24,7 +24,7 @@ def stop_signal() -> Iterator[asyncio.Event]:
 
 async def cancel(tasks: Collection[asyncio.Task[Any]]) -> None:
     """Returns once the tasks have ended."""
-    # Python 3.11's wait_for, which redis-py uses, can swallow a cancellation.
+    # A library may swallow a cancellation, so it is repeated.
     while alive := [task for task in tasks if not task.done()]:
         for task in alive:
             task.cancel()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from training.evaluation.summary import Evaluation
     from training.record import Record
 
-SPLITS: "tuple[Split, ...]" = ("test", "valid", "train")
+SPLITS: tuple[Split, ...] = ("test", "valid", "train")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,8 +94,8 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
 
 
 def _choose(
-    photos: "PhotoSet", record: "Record | None", args: argparse.Namespace
-) -> tuple[list["Photo"], list[str]]:
+    photos: PhotoSet, record: Record | None, args: argparse.Namespace
+) -> tuple[list[Photo], list[str]]:
     """The photos to measure on, and what a reader of the figures must know about them."""
     from training.data.photo_sets import sample
     from training.record import mark
@@ -130,7 +130,7 @@ def _choose(
     return chosen, notes
 
 
-def _only_sets(photos: Sequence["Photo"], wanted: Sequence[str]) -> list["Photo"]:
+def _only_sets(photos: Sequence[Photo], wanted: Sequence[str]) -> list[Photo]:
     present = sorted({photo.set for photo in photos})
     if missing := [name for name in wanted if name not in present]:
         raise SetupError(f"There is no set {missing[0]!r}. Choose from: {', '.join(present)}.")
@@ -138,8 +138,8 @@ def _only_sets(photos: Sequence["Photo"], wanted: Sequence[str]) -> list["Photo"
 
 
 def _classic_checks(
-    recognizer: Recognizer, photos: Sequence["Photo"], degradation: str | None
-) -> dict[str, "Metrics"]:
+    recognizer: Recognizer, photos: Sequence[Photo], degradation: str | None
+) -> dict[str, Metrics]:
     """The classic pipeline's two detectors alone. Only that model needs torchvision imported."""
     from inference.classic.pipeline import ClassicRecognizer
     from training.classic.checks import measure_checks
@@ -148,7 +148,7 @@ def _classic_checks(
     return measure_checks(recognizer, photos, degradation)
 
 
-def _show(evaluation: "Evaluation", names: dict[str, str]) -> None:
+def _show(evaluation: Evaluation, names: dict[str, str]) -> None:
     from training.evaluation.summary import CONFUSIONS_SHOWN, tables
 
     console = Console(markup=False, emoji=False, highlight=False)

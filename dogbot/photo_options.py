@@ -40,7 +40,7 @@ def require_train_extra() -> None:
 
 def read_photos(
     args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
-) -> "PhotoSet":
+) -> PhotoSet:
     """Reads the photo set, and lists on standard error the files that are skipped or copies."""
     from training.data.photo_sets import read_photo_set, udacity_breeds
 

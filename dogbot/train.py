@@ -69,7 +69,7 @@ def _check_options(args: argparse.Namespace) -> None:
         raise SetupError(f"Give a --seed from 0 to {2**32 - 1}.")
 
 
-def _choose(photos: "PhotoSet", args: argparse.Namespace) -> "PhotoSet":
+def _choose(photos: PhotoSet, args: argparse.Namespace) -> PhotoSet:
     """The photos to learn from. Refuses a set that no model can be trained on."""
     from training.data.photo_sets import sample
 
@@ -105,7 +105,7 @@ def _choose(photos: "PhotoSet", args: argparse.Namespace) -> "PhotoSet":
     return chosen
 
 
-def _train_heads(photos: "PhotoSet", args: argparse.Namespace, settings: Settings) -> None:
+def _train_heads(photos: PhotoSet, args: argparse.Namespace, settings: Settings) -> None:
     from training.heads import train as heads
     from training.record import record_of, write_record
 
@@ -113,7 +113,7 @@ def _train_heads(photos: "PhotoSet", args: argparse.Namespace, settings: Setting
     write_record(args.out, record_of(photos, args.recipe, args.seed))
 
 
-def _train_network(photos: "PhotoSet", args: argparse.Namespace, settings: Settings) -> None:
+def _train_network(photos: PhotoSet, args: argparse.Namespace, settings: Settings) -> None:
     from training.classic import train as classic
     from training.classic.recipes import RECIPES
 

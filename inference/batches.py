@@ -3,21 +3,18 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from core.errors import ImageFault
 from core.machine import core_count
 from core.verdict import Verdict
 from inference.recognizer import Recognizer
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # While one batch is at a stage with work for a single core, or on the GPU, the other decodes.
 AT_ONCE = 2
 
 
-def in_batches(
+def in_batches[Item, Result](
     work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], size: int
 ) -> Iterator[Result]:
     """The results in order. A batch of one photo is the classic pipeline's, and runs alone."""

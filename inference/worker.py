@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import aclosing
-from typing import TypeVar
 
 from PIL import Image
 
@@ -22,7 +21,6 @@ from inference.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _DRAIN_SECONDS = 8
 _STANDARD_ERROR = 2

@@ -1,7 +1,5 @@
 """A chat and its messages, as a test or the page reads them and as the Bot API gives them."""
 
-from __future__ import annotations
-
 import time
 from collections import OrderedDict
 from dataclasses import dataclass, field

@@ -18,7 +18,7 @@ class Content:
     link_preview: Json | None = None
 
     @classmethod
-    def of(cls, message: Message) -> "Content":
+    def of(cls, message: Message) -> Content:
         return cls(message.body, message.media, message.markup, message.link_preview)
 
     def message(self, chat: Chat, sender: Json) -> Message:

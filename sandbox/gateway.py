@@ -155,7 +155,7 @@ async def _read_params(request: web.Request) -> Params:
                 fields[part.name or ""] = Upload(data) if part.filename else data.decode()
         else:
             fields.update(await request.post())
-    except (ValueError, ConnectionError):
+    except ValueError, ConnectionError:
         raise ApiError(400, "can't parse the request") from None
     return Params({name: _decoded(name, value) for name, value in fields.items()})
 

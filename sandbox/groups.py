@@ -1,7 +1,5 @@
 """Groups, supergroups and forums, and what the bot may do in them."""
 
-from __future__ import annotations
-
 import time
 from typing import Literal
 

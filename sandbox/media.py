@@ -36,7 +36,7 @@ class Media:
 
     fields: Json
 
-    def anew(self) -> "Media":
+    def anew(self) -> Media:
         """The same bytes as a fresh upload with ids of its own, at no cost in time or memory."""
         return Media(_renewed(self.fields, {}))
 
@@ -99,7 +99,7 @@ def uploaded_photo(data: bytes) -> Media:
         raise ApiError(400, f"file of size {len(data)} bytes is too big for a photo")
     try:
         width, height = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "WEBP")).size
-    except (OSError, Image.DecompressionBombError):
+    except OSError, Image.DecompressionBombError:
         raise ApiError(400, "IMAGE_PROCESS_FAILED") from None
     if width + height > 10_000 or max(width, height) > 20 * min(width, height):
         raise ApiError(400, "PHOTO_INVALID_DIMENSIONS")

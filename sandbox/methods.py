@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from sandbox.chats import Chat, Message
 from sandbox.content import Content, checked_markup, photo_content, result_content, text_content
@@ -13,14 +12,13 @@ from sandbox.protocol import ApiError, Json, present
 from sandbox.state import TelegramState
 
 Method = Callable[[TelegramState, Json], object]
-M = TypeVar("M", bound=Method)
 
 MAX_INLINE_RESULTS = 50
 
 METHODS: dict[str, Method] = {}
 
 
-def method(function: M) -> M:
+def method[M: Method](function: M) -> M:
     METHODS[re.sub(r"_(.)", lambda found: found[1].upper(), function.__name__)] = function
     return function
 

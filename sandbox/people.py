@@ -1,7 +1,5 @@
 """People, and all that they can do in Telegram."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict, Unpack

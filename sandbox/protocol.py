@@ -18,7 +18,7 @@ class ApiError(Exception):
         super().__init__(self.description)
 
     @classmethod
-    def flood(cls, seconds: int) -> "ApiError":
+    def flood(cls, seconds: int) -> ApiError:
         return cls(429, f"Too Many Requests: retry after {seconds}", retry_after=seconds)
 
     def body(self) -> Json:

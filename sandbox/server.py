@@ -3,7 +3,7 @@
 import secrets
 import socket
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Self
 
 from aiohttp import web
 from yarl import URL
@@ -19,7 +19,6 @@ from sandbox.state import BOT_ID, TelegramState
 from sandbox.switches import Switches
 from sandbox.waiting import TIMEOUT_SECONDS
 
-T = TypeVar("T")
 
 MAX_REQUEST_BYTES = 128 * 2**20
 

@@ -2,9 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
 
-T = TypeVar("T")
 
 TIMEOUT_SECONDS = 60.0
 """Seconds that a wait lasts unless told otherwise."""

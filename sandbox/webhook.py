@@ -103,7 +103,7 @@ class Webhook:
         try:
             async with self._session.post(url, json=update, allow_redirects=False) as response:
                 await response.read()
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             return "Connection failed"
         if response.status // 100 != 2:
             return f"Wrong response from the webhook: {response.status} {response.reason}"

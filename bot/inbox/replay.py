@@ -202,7 +202,7 @@ class ReplayingCaller(BaseRateLimiter[None]):
             if endpoint.startswith("get"):
                 return await request()
             return await self._call_once(attempt.calls, endpoint, data, request)
-        except (BadRequest, Forbidden):
+        except BadRequest, Forbidden:
             raise
         except ChatBusyError as busy:
             raise RetryLater(busy.seconds) from None

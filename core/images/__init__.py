@@ -35,7 +35,7 @@ def decode(data: bytes, min_side: int) -> Image.Image:
     try:
         with read_pixels(data, min_side) as stored:
             return _clean(stored, min_side)
-    except (BadImageError, MemoryError):
+    except BadImageError, MemoryError:
         raise
     except Image.DecompressionBombError as error:
         raise BadImageError(ImageFault.TOO_MANY_PIXELS) from error

@@ -213,7 +213,7 @@ def _load(image: ImageFile, *, on_another_background: bool = False) -> bool:
     image.load_prepare = prepare_and_keep  # type: ignore[method-assign]
     try:
         image.load()
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         if not canvases:
             raise
         image.im = canvases[-1]

@@ -84,7 +84,7 @@ class ImageNetReader(InputReader):
     CAN_RULE_OUT_DOGS = False
 
     @classmethod
-    def of(cls, backbone: Backbone, settings: Settings) -> "ImageNetReader":
+    def of(cls, backbone: Backbone, settings: Settings) -> ImageNetReader:
         layer = {}
         for path in weight_files(backbone, settings):
             with safe_open(path, "numpy") as file:
@@ -108,7 +108,7 @@ class TextScoredReader(InputReader):
     CAN_RULE_OUT_DOGS = True  # the kind head has seen no plush dogs, but the prompts know them
 
     @classmethod
-    def read(cls, part: Tensors) -> "TextScoredReader":
+    def read(cls, part: Tensors) -> TextScoredReader:
         return cls(Linear.read(part), part["groups"].astype(np.float32))
 
     def tensors(self, name: str) -> Tensors:

@@ -24,7 +24,7 @@ class Linear:
     bias: Floats
 
     @classmethod
-    def read(cls, part: Tensors) -> "Linear":
+    def read(cls, part: Tensors) -> Linear:
         return cls(part["weight"].astype(np.float32), part["bias"].astype(np.float32))
 
     def tensors(self, name: str) -> Tensors:

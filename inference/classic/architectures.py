@@ -38,7 +38,7 @@ class Classifier:
     def tensors(self) -> Tensors:
         return {name: t.numpy(force=True).copy() for name, t in self.trained.state_dict().items()}
 
-    def to(self, device: torch.device) -> "Classifier":
+    def to(self, device: torch.device) -> Classifier:
         for part in self.frozen, self.trained:
             part.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return self

@@ -86,7 +86,7 @@ class CompiledRuntime:
             return np.stack([self._infer(picture) for picture in pictures])
         return np.stack(parallel_map(self._infer, pictures))
 
-    def _import(self) -> "CompiledModel":
+    def _import(self) -> CompiledModel:
         # The model reads its weights from this mapping for as long as it lives.
         self._mapped = import_openvino().Tensor(
             np.memmap(self._compiled_path, mode="c"), shared_memory=True
@@ -94,7 +94,7 @@ class CompiledRuntime:
         with _LOADING:
             return import_openvino().Core().import_model(self._mapped, "CPU", self._options)
 
-    def _compile(self) -> "CompiledModel":
+    def _compile(self) -> CompiledModel:
         graph, exported = self._cache.graph(), io.BytesIO()
         with _LOADING:
             model = import_openvino().Core().compile_model(graph, "CPU", self._options)

@@ -20,7 +20,7 @@ class Recipe:
     epochs: int
     augmentation: Augmentation | None
     batch_size: int = 32
-    after: "Recipe | None" = None
+    after: Recipe | None = None
     """The recipe whose result this one starts from."""
 
 

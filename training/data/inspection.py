@@ -31,7 +31,7 @@ class Fingerprint:
         return self.digest.encode() + b" " + self.sketch
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Fingerprint":
+    def unpack(cls, packed: bytes) -> Fingerprint:
         digest, _, sketch = packed.partition(b" ")
         return cls(digest.decode(), sketch)
 
@@ -77,7 +77,7 @@ def _identity(path: Path) -> bytes:
     name = os.fsencode(path.absolute())
     try:
         stat = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return name
     return b"%b %d %d %d" % (name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 

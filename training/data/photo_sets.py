@@ -66,7 +66,7 @@ class PhotoSet:
         """The dogs whose breed is known."""
         return [photo for photo in self.select(*splits) if photo.breeds]
 
-    def keeping(self, photos: Iterable[Photo]) -> "PhotoSet":
+    def keeping(self, photos: Iterable[Photo]) -> PhotoSet:
         kept = tuple(photos)
         named = {breed for photo in kept for breed in photo.breeds}
         return replace(self, photos=kept, labels=tuple(x for x in self.labels if x.id in named))

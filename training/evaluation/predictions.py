@@ -40,7 +40,7 @@ class Prediction:
     probabilities: NDArray[np.float64]
 
     @classmethod
-    def of(cls, photo: Photo, verdict: Verdict | ImageFault) -> "Prediction":
+    def of(cls, photo: Photo, verdict: Verdict | ImageFault) -> Prediction:
         if isinstance(verdict, ImageFault):
             return cls(photo, None, False, (), np.empty(0))
         ids = tuple(sys.intern(guess.id) for guess in verdict.breeds)
@@ -55,7 +55,7 @@ class Prediction:
     def right_within(self, top: int) -> bool:
         return any(breed in self.photo.breeds for breed in self.dog_breeds[:top])
 
-    def among(self, breeds: Collection[str]) -> "Prediction":
+    def among(self, breeds: Collection[str]) -> Prediction:
         """The answer of a model that knew only these breeds."""
         kept = [index for index, breed in enumerate(self.breeds) if breed in breeds]
         probabilities = self.probabilities[kept]

@@ -53,10 +53,10 @@ class HeldOutResults:
     right: Floats
 
     @classmethod
-    def of(cls, scores: Floats, targets: Floats) -> "HeldOutResults":
+    def of(cls, scores: Floats, targets: Floats) -> HeldOutResults:
         return cls(softmax(scores).max(1), targets[np.arange(len(scores)), scores.argmax(1)])
 
-    def escalated(self, second: "HeldOutResults", below: float) -> "HeldOutResults":
+    def escalated(self, second: HeldOutResults, below: float) -> HeldOutResults:
         unsure = self.confidence < below
         return HeldOutResults(
             np.where(unsure, second.confidence, self.confidence),

@@ -191,7 +191,7 @@ async def test_an_album_gets_one_reply(telegram, ann, beagle, pug, recognizer):
     items = ann.send_album([beagle, cat, media.video(None), pug])
     answer = await items[0].answer()
     starts = ["1. 🐶 Beagle (94%)", "2. 🐱", "3. 🎞", "4. 🐶 Pug (94%)"]
-    assert all(map(str.startswith, answer.text.splitlines()[1:], starts))
+    assert all(map(str.startswith, answer.text.splitlines()[1:], starts, strict=False))
     assert answer.buttons == ["🐶 1", "🔍 2", "🐶 4"]
     assert await unread(ann.chat) == []
     await ann.press(answer, "🐶 4")
