@@ -28,7 +28,6 @@ from dogbot.processes.child import Child
 from dogbot.processes.private_redis import PrivateRedis, private_redis
 from sandbox import Message, Sandbox, Switches, media
 
-
 ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT_SECONDS = 600
 MB = 1e6

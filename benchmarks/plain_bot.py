@@ -12,10 +12,10 @@ from telegram.ext import Application, ContextTypes, MessageHandler, filters
 
 from core.settings import Settings, load_settings
 from core.verdict import Verdict
+lazy from inference.loading import load_recognizer
 
 
 def _classic(settings: Settings) -> Callable[[bytes], str]:
-    from inference.loading import load_recognizer
 
     recognizer = load_recognizer(settings.model_copy(update={"model": "classic"}))
 

@@ -13,6 +13,9 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+lazy import torch
+lazy from torch.nn.attention import SDPBackend, sdpa_kernel
+lazy from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.deployment import deployed
 from benchmarks.photos import large_files
@@ -26,6 +29,7 @@ from inference.loading import load_recognizer
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import BY_ID
 from inference.runtimes import load_runtime
+lazy from inference.runtimes.modules import build
 
 Row = tuple[str, str]
 
@@ -146,11 +150,6 @@ def corners(photos: Sequence[bytes]) -> Iterator[Row]:
 
 
 def _giga_multiply_adds(backbone: Backbone) -> float:
-    import torch
-    from torch.nn.attention import SDPBackend, sdpa_kernel
-    from torch.utils.flop_counter import FlopCounterMode
-
-    from inference.runtimes.modules import build
 
     module = build(backbone, load_settings())
     # The counter cannot see into the processor's fused attention.

@@ -31,7 +31,10 @@ class Breed:
     udacity_number: int | None
     lookalike: bool
     us_popularity_rank: int | None
+    european_popularity_rank: int | None
     group: str
+    family: str | None
+    """Shared by breeds that are near kin, and hard to tell apart in a photo."""
     origins: tuple[str, ...]
     size: str | None
     height_cm: Span | None
@@ -50,6 +53,9 @@ class Breed:
 
     def group_in(self, language: str) -> str:
         return _term(self.group, language)
+
+    def family_in(self, language: str) -> str | None:
+        return _term(f"{self.family}-type", language) if self.family else None
 
     def size_in(self, language: str) -> str | None:
         """The size in a word, for a breed that has no figures for it."""
@@ -105,7 +111,9 @@ def _breed(row: Mapping[str, str]) -> Breed:
         udacity_number=_number(row["udacity_number"]),
         lookalike=bool(row["lookalike"]),
         us_popularity_rank=_number(row["us_popularity_rank"]),
+        european_popularity_rank=_number(row["european_popularity_rank"]),
         group=row["group"],
+        family=row["family"] or None,
         origins=_split(row["origins"]),
         size=row["size"] or None,
         height_cm=_span(row["height_cm"]),

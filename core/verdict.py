@@ -26,6 +26,17 @@ class NotADog(StrEnum):
     TOY = "toy"
 
 
+class Doubt(StrEnum):
+    """Why a dog's breed is not sure."""
+
+    RELATIVES = "relatives"
+    """The first two breeds are of one family, and the dog is most likely of that family."""
+    MIX = "mix"
+    """The dog is plain to see, and no breed fits it well."""
+    POOR_PHOTO = "poor-photo"
+    """The dog is small, dark or turned away."""
+
+
 class Guess(BaseModel, frozen=True):
     """A breed with its probability or, for a human, its share of the resemblance."""
 
@@ -41,6 +52,8 @@ class Subject(BaseModel, frozen=True):
     box: Box
     sure: bool
     breeds: tuple[Guess, ...]
+    doubt: Doubt | None = None
+    """For a dog that is not `sure`, unless the model cannot tell why."""
 
 
 class Verdict(BaseModel, frozen=True):

@@ -6,6 +6,9 @@ from pathlib import Path
 from core.errors import BadImageError, SetupError
 from core.images import decode
 from core.settings import Settings
+lazy from inference.loading import read_chosen_model
+lazy from inference.runtimes import Engine, choose_engine
+lazy from inference.runtimes.agreement import compare
 
 _DECODED_SIDE = 512
 
@@ -15,9 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> int:
-    from inference.loading import read_chosen_model
-    from inference.runtimes import Engine, choose_engine
-    from inference.runtimes.agreement import compare
 
     engine = choose_engine(settings)
     if engine is Engine.CPU_PLAIN or settings.model == "classic":

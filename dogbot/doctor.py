@@ -24,6 +24,7 @@ from core.redis import configuration, connect, disk_risk
 from core.settings import Settings
 from dogbot.processes.private_redis import data_folder, existing_redis
 from dogbot.processes.redis_program import find_redis
+lazy from inference.loading import describe
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
 """The bot works despite a warning, but not despite a failure."""
@@ -229,7 +230,6 @@ async def machine(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def model(settings: Settings) -> AsyncIterator[Finding]:
-    from inference.loading import describe
 
     for line in describe(settings):
         yield "ok", line

@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -16,13 +15,16 @@ from core.verdict import Kind
 from dogbot.photo_options import add_photo_options, read_photos, require_train_extra
 from dogbot.terminal import positive, printable
 from inference.recognizer import Recognizer
-
-if TYPE_CHECKING:
-    from training.data.folder_formats import Split
-    from training.data.photo_sets import Photo, PhotoSet
-    from training.evaluation.metrics import Metrics
-    from training.evaluation.summary import Evaluation
-    from training.record import Record
+lazy from inference.classic.pipeline import ClassicRecognizer
+lazy from inference.loading import load_recognizer, model_path
+lazy from training.classic.checks import measure_checks
+lazy from training.data.folder_formats import Split
+lazy from training.data.photo_sets import Photo, PhotoSet, sample
+lazy from training.evaluation import report
+lazy from training.evaluation.metrics import Metrics
+lazy from training.evaluation.predictions import predict
+lazy from training.evaluation.summary import CONFUSIONS_SHOWN, Evaluation, evaluate, tables
+lazy from training.record import Record, mark, read_record
 
 SPLITS: tuple[Split, ...] = ("test", "valid", "train")
 
@@ -61,12 +63,6 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
             raise SetupError(f"Cannot write {path}. Name a file in a folder that exists.")
     require_train_extra()
 
-    from inference.loading import load_recognizer, model_path
-    from training.evaluation import report
-    from training.evaluation.predictions import predict
-    from training.evaluation.summary import evaluate
-    from training.record import read_record
-
     record = read_record(model_path(settings))
     # A split that is asked for by name is carved as it was for training.
     seed = record.seed if record else 0
@@ -97,8 +93,6 @@ def _choose(
     photos: PhotoSet, record: Record | None, args: argparse.Namespace
 ) -> tuple[list[Photo], list[str]]:
     """The photos to measure on, and what a reader of the figures must know about them."""
-    from training.data.photo_sets import sample
-    from training.record import mark
 
     chosen: list[Photo] = []
     notes = []
@@ -141,15 +135,12 @@ def _classic_checks(
     recognizer: Recognizer, photos: Sequence[Photo], degradation: str | None
 ) -> dict[str, Metrics]:
     """The classic pipeline's two detectors alone. Only that model needs torchvision imported."""
-    from inference.classic.pipeline import ClassicRecognizer
-    from training.classic.checks import measure_checks
 
     assert isinstance(recognizer, ClassicRecognizer)
     return measure_checks(recognizer, photos, degradation)
 
 
 def _show(evaluation: Evaluation, names: dict[str, str]) -> None:
-    from training.evaluation.summary import CONFUSIONS_SHOWN, tables
 
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:

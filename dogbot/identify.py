@@ -14,6 +14,8 @@ from core.images import MAX_BYTES
 from core.settings import Settings
 from core.verdict import Kind, Subject, Verdict
 from dogbot.terminal import positive, printable
+lazy from inference.batches import in_batches
+lazy from inference.loading import load_recognizer
 
 MANY_FILES = 20
 # In a folder these are photos; other files are passed over. A file named outright is always tried.
@@ -68,8 +70,6 @@ def _read(path: str) -> bytes | str:
 def _answers(
     files: Sequence[tuple[str, str | None]], top: int, settings: Settings
 ) -> Iterator[Answer]:
-    from inference.batches import in_batches
-    from inference.loading import load_recognizer
 
     recognizer = load_recognizer(settings, warm=len(files) >= MANY_FILES)
 

@@ -3,15 +3,12 @@
 import argparse
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
 from dogbot.terminal import note
-
-if TYPE_CHECKING:
-    from training.data.photo_sets import PhotoSet
+lazy from training.data.photo_sets import PhotoSet, read_photo_set, udacity_breeds
 
 
 def add_photo_options(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +39,6 @@ def read_photos(
     args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
 ) -> PhotoSet:
     """Reads the photo set, and lists on standard error the files that are skipped or copies."""
-    from training.data.photo_sets import read_photo_set, udacity_breeds
 
     photos = read_photo_set(
         args.data,

@@ -18,6 +18,7 @@ from core.redis import connect, disk_risk
 from core.settings import Settings
 from dogbot.processes.private_redis import ROLES, RedisServer, data_folder, private_redis
 from dogbot.processes.supervisor import Part, Supervisor
+lazy from sandbox import Sandbox
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,6 @@ async def _serve(settings: Settings, servers: Sequence[RedisServer]) -> None:
 
 
 async def _serve_sandbox(settings: Settings, servers: Sequence[RedisServer]) -> None:
-    from sandbox import Sandbox
 
     async with Sandbox(listen(settings, "127.0.0.1", "sandbox_port")) as sandbox:
         print(_WELCOME.format(url=sandbox.url), flush=True)

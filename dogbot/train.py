@@ -4,7 +4,6 @@ import argparse
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from core.breeds import breeds
 from core.errors import SetupError
@@ -12,9 +11,11 @@ from core.settings import Settings
 from core.verdict import Kind
 from dogbot.photo_options import add_photo_options, read_photos, require_train_extra
 from dogbot.terminal import note, positive
-
-if TYPE_CHECKING:
-    from training.data.photo_sets import PhotoSet
+lazy from training.classic import train as classic
+lazy from training.classic.recipes import RECIPES
+lazy from training.data.photo_sets import PhotoSet, sample
+lazy from training.heads import train as heads
+lazy from training.record import record_of, write_record
 
 HEAD_RECIPES = ("default", "densenet")
 NETWORK_RECIPES = ("scratch", "scratch-augmented", "transfer", "finetune")
@@ -71,7 +72,6 @@ def _check_options(args: argparse.Namespace) -> None:
 
 def _choose(photos: PhotoSet, args: argparse.Namespace) -> PhotoSet:
     """The photos to learn from. Refuses a set that no model can be trained on."""
-    from training.data.photo_sets import sample
 
     train = photos.labelled("train")
     if args.per_breed:
@@ -106,16 +106,12 @@ def _choose(photos: PhotoSet, args: argparse.Namespace) -> PhotoSet:
 
 
 def _train_heads(photos: PhotoSet, args: argparse.Namespace, settings: Settings) -> None:
-    from training.heads import train as heads
-    from training.record import record_of, write_record
 
     heads.train(photos, args.out, settings, recipe=args.recipe, seed=args.seed)
     write_record(args.out, record_of(photos, args.recipe, args.seed))
 
 
 def _train_network(photos: PhotoSet, args: argparse.Namespace, settings: Settings) -> None:
-    from training.classic import train as classic
-    from training.classic.recipes import RECIPES
 
     recipe = RECIPES[args.recipe]
     recipe = replace(

@@ -9,8 +9,8 @@ Floats = NDArray[np.float32]
 
 def softmax(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(-1, keepdims=True))
-    shares: Floats = odds / odds.sum(-1, keepdims=True)
-    return shares
+    odds /= odds.sum(-1, keepdims=True)
+    return odds
 
 
 def unit(vectors: Floats) -> Floats:

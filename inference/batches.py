@@ -9,7 +9,6 @@ from core.machine import core_count
 from core.verdict import Verdict
 from inference.recognizer import Recognizer
 
-
 # While one batch is at a stage with work for a single core, or on the GPU, the other decodes.
 AT_ONCE = 2
 

@@ -16,6 +16,8 @@ from inference.model_files.folder import ModelFolder, Stage, read_model
 from inference.model_files.preflight import check_resources
 from inference.recognizer import Recognizer
 from inference.runtimes import Engine, LoadedBackbone, choose_engine, load_runtime
+lazy from inference.classic.architectures import BreedNetwork
+lazy from inference.classic.pipeline import ClassicRecognizer
 
 SHIPPED_NAMES = ("default", "densenet", "classic")
 SPARE_HEADS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
@@ -73,8 +75,6 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
     Unless `warm`, each backbone is made ready by the first photo that needs it.
     """
     if settings.model == "classic":
-        from inference.classic.pipeline import ClassicRecognizer
-
         return ClassicRecognizer(settings)
 
     engine = choose_engine(settings)
@@ -84,8 +84,6 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
         _warm_up(set(backbones.values()))
     scorer = None
     if model.manifest.network:
-        from inference.classic.architectures import BreedNetwork
-
         scorer = BreedNetwork(model, settings)
     is_light = not scorer and all(backbone.is_light for backbone in model.stages.values())
     per_core = LIGHT_PHOTOS_PER_CORE if is_light else PHOTOS_PER_CORE

@@ -89,7 +89,7 @@ class _Worker:
             OUTCOMES.labels(result.kind if isinstance(result, Verdict) else "bad_image").inc()
         return results
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread[T](self, work: Callable[[], T]) -> T:
         """Runs `work`, and ends the process if that takes longer than the timeout."""
 
         def watched() -> T:

@@ -19,7 +19,6 @@ from sandbox.state import BOT_ID, TelegramState
 from sandbox.switches import Switches
 from sandbox.waiting import TIMEOUT_SECONDS
 
-
 MAX_REQUEST_BYTES = 128 * 2**20
 
 
@@ -91,7 +90,7 @@ class Sandbox(TelegramState):
         """The latest calls, oldest first, of the methods whose names start so."""
         return [call for call in self._gateway.calls if call.method.startswith(method)]
 
-    async def until(self, check: Callable[[], T | None], within: float = TIMEOUT_SECONDS) -> T:
+    async def until[T](self, check: Callable[[], T | None], within: float = TIMEOUT_SECONDS) -> T:
         """Tries `check` after every call and message, and returns its first true value."""
         return await self.changed.until(check, "a condition in the sandbox", within)
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-
 TIMEOUT_SECONDS = 60.0
 """Seconds that a wait lasts unless told otherwise."""
 
@@ -21,7 +20,7 @@ class Signal:
             self._event.set()
             self._event = None
 
-    async def until(self, check: Callable[[], T | None], what: str, within: float | None) -> T:
+    async def until[T](self, check: Callable[[], T | None], what: str, within: float | None) -> T:
         """Returns the first true value of `check`, or raises TimeoutError naming `what`."""
         try:
             async with asyncio.timeout(within):

@@ -18,6 +18,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
+lazy import pillow_heif  # the bot never needs its megabytes of libraries
 
 from core.errors import BadImageError, ImageFault
 
@@ -46,7 +47,6 @@ _Parser = Callable[[BytesIO], ImageFile]
 
 
 def _open_heif(file: BytesIO) -> ImageFile:
-    import pillow_heif  # here, because the bot never needs its megabytes of libraries
 
     pillow_heif.options.DEPTH_IMAGES = pillow_heif.options.AUX_IMAGES = False
     image: ImageFile = pillow_heif.HeifImageFile(file)

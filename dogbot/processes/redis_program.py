@@ -9,6 +9,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+lazy from rattler import Gateway, VirtualPackage, install, solve
+
 from core.errors import TransientError
 from core.machine import check_writable
 
@@ -37,7 +39,6 @@ def find_redis(cache_dir: Path) -> Path | None:
 
 
 async def _install(prefix: Path, downloads: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
 
     packages = await solve(
         ["conda-forge"],

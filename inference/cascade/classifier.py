@@ -157,7 +157,9 @@ class TwoPassClassifier:
         if scores.kind is Kind.OTHER:
             likeliest = max(scores.not_dogs.values())
             return NOT_A_DOG_RECHECK_PROBABILITY < likeliest < NOT_A_DOG_NAME_PROBABILITY
-        return scores.kind is Kind.DOG and scores.breeds.max() < self._settled_breed_probability
+        return (
+            scores.kind is Kind.DOG and float(scores.breeds.max()) < self._settled_breed_probability
+        )
 
     def _with_scorers_breeds(
         self, images: Sequence[Image.Image], scores: list[Scores]

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+lazy from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+lazy from huggingface_hub.constants import HF_HUB_CACHE
+
 from core.errors import SetupError, TransientError
 from core.machine import check_writable
 from core.settings import Settings
@@ -19,7 +22,6 @@ WEIGHTS = "model.safetensors"
 
 
 def download_folder() -> Path:
-    from huggingface_hub.constants import HF_HUB_CACHE
 
     return Path(HF_HUB_CACHE)
 
@@ -30,7 +32,6 @@ def is_at_hand(download: Download, settings: Settings) -> bool:
 
 
 def _cached(download: Download, filename: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(download.repository, filename, revision=download.revision)
     return Path(cached) if isinstance(cached, str) else None
@@ -50,7 +51,6 @@ def fetch(download: Download, settings: Settings, filename: str = WEIGHTS) -> Pa
 
     if cached := _cached(download, filename):
         return cached
-    from huggingface_hub import constants, hf_hub_download
 
     check_writable(download_folder(), "HF_HOME")
     log.info("Downloading %s of %s, once", filename, name)

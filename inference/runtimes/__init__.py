@@ -8,12 +8,16 @@ from enum import Enum
 from functools import cache
 
 from PIL import Image
+lazy import torch
 
 from core.errors import SetupError
 from core.settings import Settings
 from inference.arrays import Floats, Pixels
 from inference.model_files.backbones import Backbone
 from inference.threads import parallel_map
+lazy from inference.runtimes.compiled import CompiledRuntime
+lazy from inference.runtimes.eager import TorchRuntime
+lazy from inference.runtimes.modules import build
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +46,6 @@ def _has_driver() -> bool:
 
 def _cuda_fault() -> str | None:
     """Why the GPU cannot be used. torch also lists GPUs that it has no kernels for, so try one."""
-    import torch
 
     if not torch.cuda.is_available():
         return "torch finds no GPU"
@@ -80,12 +83,7 @@ def choose_engine(settings: Settings) -> Engine:
 def load_runtime(backbone: Backbone, settings: Settings) -> Runtime:
     engine = choose_engine(settings)
     if engine is Engine.CPU_COMPILED:
-        from inference.runtimes.compiled import CompiledRuntime
-
         return CompiledRuntime(backbone, settings)
-
-    from inference.runtimes.eager import TorchRuntime
-    from inference.runtimes.modules import build
 
     return TorchRuntime(
         build(backbone, settings),

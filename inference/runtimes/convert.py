@@ -8,20 +8,20 @@ import sys
 import textwrap
 from pathlib import Path
 
+# Lazy, so that a broken install is reported like any other cause.
+lazy import torch
+lazy from safetensors.torch import load_file
+
 from core.settings import Settings
 from inference.model_files.backbones import Backbone
+lazy from inference.runtimes.int8 import quantise
+lazy from inference.runtimes.modules import build
+lazy from inference.runtimes.openvino_quiet import import_openvino
 
 
 def convert(
     backbone: Backbone, settings: Settings, target: Path, ranges: Path | None = None
 ) -> None:
-    # Imported here, so that a broken install is reported like any other cause.
-    import torch
-    from safetensors.torch import load_file
-
-    from inference.runtimes.int8 import quantise
-    from inference.runtimes.modules import build
-    from inference.runtimes.openvino_quiet import import_openvino
 
     module = build(backbone, settings)
     if ranges:

@@ -6,6 +6,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+lazy import timm
+lazy import transformers
 
 from core.settings import Settings
 from inference.model_files.backbones import Backbone
@@ -55,7 +57,6 @@ def _tensors(files: Sequence[Path]) -> dict[str, Tensor]:
 
 def from_transformers(class_name: str, backbone: Backbone, settings: Settings) -> nn.Module:
     """A class of transformers, with its part of the backbone's checkpoint."""
-    import transformers
 
     # It would list every tensor of the half of SigLIP that is not asked for.
     transformers.logging.set_verbosity_error()
@@ -71,7 +72,6 @@ def from_transformers(class_name: str, backbone: Backbone, settings: Settings) -
 
 
 def _timm(backbone: Backbone, settings: Settings) -> nn.Module:
-    import timm
 
     network: nn.Module = timm.create_model(backbone.architecture)
     network.load_state_dict(_tensors(weight_files(backbone, settings)))

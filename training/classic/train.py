@@ -27,6 +27,7 @@ from training.classic.loop import TrainingLoop, Trunk
 from training.classic.recipes import Recipe
 from training.data.photo_sets import PhotoSet
 from training.record import RECORD, Record, read_record, record_of, write_record
+lazy from training.heads.train import kind_tensors
 
 
 def train(
@@ -76,8 +77,6 @@ def train(
     tensors: Tensors = {f"network.{name}": array for name, array in classifier.tensors().items()}
     stages: dict[Stage, Backbone] = {}
     if photos.select("train", kind=Kind.HUMAN) and photos.select("train", kind=Kind.OTHER):
-        from training.heads.train import kind_tensors
-
         tensors |= kind_tensors(photos, DENSENET, settings)
         stages["first"] = DENSENET
     manifest = Manifest(

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+lazy from scipy.io import loadmat, matlab
+
 from core.breeds import match_breed
 from core.errors import SetupError
 from core.verdict import Kind
@@ -134,7 +136,6 @@ def _stanford_splits(data: Path, root: Path) -> dict[str, Split]:
 
 
 def _read_matlab_list(path: Path) -> list[str]:
-    from scipy.io import loadmat, matlab
 
     try:
         return [str(cell[0]) for cell in loadmat(path)["file_list"].ravel()]

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+lazy from scipy.fft import dctn
+lazy from scipy.sparse import coo_array, csgraph
+lazy from scipy.spatial import KDTree
 
 from core.errors import BadImageError, ImageFault
 from core.images import MAX_BYTES, decode
@@ -56,9 +59,6 @@ def inspect(paths: Sequence[Path], cache_dir: Path) -> list[Fingerprint | str]:
 
 def find_copies(fingerprints: Sequence[Fingerprint]) -> list[int]:
     """A number for each photo, which copies of one picture share even if re-saved or resized."""
-    from scipy.fft import dctn
-    from scipy.sparse import coo_array, csgraph
-    from scipy.spatial import KDTree
 
     pixels = np.frombuffer(b"".join(f.sketch for f in fingerprints), np.float32)
     sketches, which = np.unique(pixels.reshape(len(fingerprints), -1), axis=0, return_inverse=True)

@@ -41,8 +41,7 @@ def popularity(labels: Sequence[Label], targets: Floats) -> Floats:
 
     counts = photo_counts(targets)
     plenty = PLENTY_POWER * np.log((counts / np.median(counts)).clip(1, MOST_PLENTY))
-    prior: Floats = np.array([bonus(label) for label in labels], np.float32) + plenty
-    return prior
+    return np.array(np.add([bonus(label) for label in labels], plenty), np.float32)
 
 
 @dataclass(frozen=True)

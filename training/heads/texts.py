@@ -5,6 +5,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy import torch
+lazy from transformers import AutoTokenizer
 
 from core.errors import SetupError
 from core.settings import Settings
@@ -16,6 +18,7 @@ from inference.model_files.backbones import Backbone
 from inference.model_files.checkpoints import fetch, weights_checksum
 from inference.model_files.folder import Label
 from training.heads.features import cached
+lazy from inference.runtimes.modules import from_transformers
 
 BREED_PROMPTS = ("a photo of a {}, a type of dog.", "{} dog breed", "{}")
 # Half of SigLIP's own scale, so that unlikely groups keep a score that heads can use.
@@ -51,7 +54,6 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
     """The unit embeddings of `texts`, by the text tower that goes with the backbone."""
 
     def compute(indexes: Sequence[int]) -> Floats:
-        import torch
 
         tokenizer, tower = text_tower()
         batch = [texts[index].lower() for index in indexes]
@@ -64,9 +66,6 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
 
     @cache
     def text_tower() -> tuple[Callable[..., Any], Callable[..., Any]]:
-        from transformers import AutoTokenizer
-
-        from inference.runtimes.modules import from_transformers
 
         if backbone.download is None:
             raise SetupError(f"{backbone.id} has no download to take its text tower from.")
