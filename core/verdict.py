@@ -54,6 +54,8 @@ class Subject(BaseModel, frozen=True):
     breeds: tuple[Guess, ...]
     doubt: Doubt | None = None
     """For a dog that is not `sure`, unless the model cannot tell why."""
+    cross: str | None = None
+    """The id of a named cross, such as goldendoodle, that fits better than any breed."""
 
 
 class Verdict(BaseModel, frozen=True):

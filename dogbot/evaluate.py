@@ -12,21 +12,32 @@ from rich.text import Text
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
-from dogbot.photo_options import add_photo_options, read_photos, require_train_extra
+from dogbot.photo_options import add_photo_options, data_names, read_photos, require_train_extra
 from dogbot.terminal import positive, printable
 from inference.recognizer import Recognizer
 lazy from inference.classic.pipeline import ClassicRecognizer
 lazy from inference.loading import load_recognizer, model_path
 lazy from training.classic.checks import measure_checks
 lazy from training.data.folder_formats import Split
-lazy from training.data.photo_sets import Photo, PhotoSet, sample
+lazy from training.data.photo_sets import Photo, PhotoSet, familiar_breeds, sample
 lazy from training.evaluation import report
 lazy from training.evaluation.metrics import Metrics
-lazy from training.evaluation.predictions import predict
+lazy from training.evaluation.predictions import predict, with_resized
 lazy from training.evaluation.summary import CONFUSIONS_SHOWN, Evaluation, evaluate, tables
 lazy from training.record import Record, mark, read_record
 
 SPLITS: tuple[Split, ...] = ("test", "valid", "train")
+DEGRADATIONS = (
+    "dim",
+    "blur",
+    "tilt",
+    "recompress",
+    "resize",
+    "sideways",
+    "panorama",
+    "laptop",
+    "tablet",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,9 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--sample", type=positive, metavar="N", help="at most N photos of each set, always the same"
     )
-    parser.add_argument(
-        "--degrade", choices=("dim", "blur", "tilt", "recompress"), help="spoil each photo first"
-    )
+    parser.add_argument("--degrade", choices=DEGRADATIONS, help="spoil or reframe each photo first")
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
@@ -68,8 +77,11 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     seed = record.seed if record else 0
     photos = read_photos(args, settings, for_training=args.split is not None, seed=seed)
     chosen, notes = _choose(photos, record, args)
+    familiar = familiar_breeds(args.data)
     recognizer = load_recognizer(settings)
     answers, known = predict(recognizer, chosen, args.degrade)
+    if not args.degrade:
+        answers = with_resized(recognizer, answers)
     named = {breed for answer in answers for breed in answer.dog_breeds}
     unknown = sum(named.isdisjoint(photo.breeds) for photo in chosen if photo.breeds)
     if unknown:
@@ -79,6 +91,7 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
         recognizer.model_id,
         answers,
         udacity_only=args.udacity_breeds,
+        familiar=familiar,
         checks=_classic_checks(recognizer, chosen, args.degrade) if is_classic else {},
         notes=notes,
     )
@@ -113,7 +126,7 @@ def _choose(
         chosen = unseen
     if not chosen:
         raise SetupError(
-            f"{args.data} has no photos to measure on. {' '.join(notes)} "
+            f"{data_names(args)} has no photos to measure on. {' '.join(notes)} "
             "Add a test split, or choose another with --split."
         )
     if args.sample:

@@ -16,8 +16,10 @@ def add_photo_options(parser: argparse.ArgumentParser) -> None:
         "--data",
         type=Path,
         required=True,
+        action="append",
         metavar="DIR",
-        help="dog photos: a folder for each breed, with or without splits, or an index.csv",
+        help="dog photos: a folder for each breed, with or without splits, or an index.csv; "
+        "give it again to add more",
     )
     parser.add_argument("--people", type=Path, metavar="DIR", help="photos of people, such as LFW")
     parser.add_argument("--others", type=Path, metavar="DIR", help="photos with no dog or person")
@@ -26,6 +28,10 @@ def add_photo_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="of --data, use only the 133 breeds of the Udacity set",
     )
+
+
+def data_names(args: argparse.Namespace) -> str:
+    return " and ".join(map(str, args.data))
 
 
 def require_train_extra() -> None:

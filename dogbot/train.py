@@ -9,7 +9,7 @@ from core.breeds import breeds
 from core.errors import SetupError
 from core.settings import Settings
 from core.verdict import Kind
-from dogbot.photo_options import add_photo_options, read_photos, require_train_extra
+from dogbot.photo_options import add_photo_options, data_names, read_photos, require_train_extra
 from dogbot.terminal import note, positive
 lazy from training.classic import train as classic
 lazy from training.classic.recipes import RECIPES
@@ -17,7 +17,7 @@ lazy from training.data.photo_sets import PhotoSet, sample
 lazy from training.heads import train as heads
 lazy from training.record import record_of, write_record
 
-HEAD_RECIPES = ("default", "densenet")
+HEAD_RECIPES = ("default", "large", "densenet")
 NETWORK_RECIPES = ("scratch", "scratch-augmented", "transfer", "finetune")
 
 
@@ -57,7 +57,8 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
         raise SetupError(f"Could not write the model ({error}). Check --out.") from error
     model = f"DOGBOT_MODEL={shlex.quote(str(args.out.absolute()))}"
     print(f"Wrote {args.out}.")
-    print(f"  Measure it: {model} dogbot evaluate --data {shlex.quote(str(args.data))}")
+    data = " ".join(f"--data {shlex.quote(str(path))}" for path in args.data)
+    print(f"  Measure it: {model} dogbot evaluate {data}")
     print(f"  Serve it:   {model} dogbot run")
 
 
@@ -83,8 +84,8 @@ def _choose(photos: PhotoSet, args: argparse.Namespace) -> PhotoSet:
     valid = [photo for photo in photos.labelled("valid") if learnt.issuperset(photo.breeds)]
     if len(learnt) < 2:
         raise SetupError(
-            f"Training needs photos of two breeds or more, and {args.data} has {len(learnt)}. "
-            "Give each breed a folder of its own."
+            f"Training needs photos of two breeds or more, and {data_names(args)} has "
+            f"{len(learnt)}. Give each breed a folder of its own."
         )
     if not valid:
         raise SetupError("Too few photos to validate on. Give each breed at least three.")

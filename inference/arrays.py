@@ -13,6 +13,11 @@ def softmax(scores: Floats) -> Floats:
     return odds
 
 
+def sigmoid(log_odds: Floats) -> Floats:
+    probabilities: Floats = np.exp(-np.logaddexp(0, -log_odds))
+    return probabilities
+
+
 def unit(vectors: Floats) -> Floats:
     """The vectors scaled to a length of 1."""
     scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)

@@ -19,7 +19,7 @@ from inference.runtimes import Engine, LoadedBackbone, choose_engine, load_runti
 lazy from inference.classic.architectures import BreedNetwork
 lazy from inference.classic.pipeline import ClassicRecognizer
 
-SHIPPED_NAMES = ("default", "densenet", "classic")
+SHIPPED_NAMES = ("default", "large", "densenet", "classic")
 SPARE_HEADS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
 GPU_BATCH = 128
 # Half a second's work or so: cores seldom idle at a batch's end, and nobody waits long behind it.

@@ -20,7 +20,13 @@ from training.data.photo_sets import read_photo_set
 from training.heads.training_sets import shuffled
 
 # How many photos each of the shipped ranges was measured on.
-PHOTOS = {"densenet-224": 200, "siglip-224": 128, "siglip-128": 64, "detr-512": 24}
+PHOTOS = {
+    "densenet-224": 200,
+    "siglip-224": 128,
+    "siglip-128": 64,
+    "siglip-large-256": 48,
+    "detr-512": 24,
+}
 USUAL_PHOTOS = 128
 # A layer whose output 8 bits would change by more than this share stays in fp32.
 TOLERATED_ERROR = 0.09

@@ -33,6 +33,13 @@ def within(outer: Box, inner: Box) -> Box:
     )
 
 
+def turned_box(box: Box, quarter_turns: int) -> Box:
+    """Where the box lies once its picture is turned anticlockwise."""
+    for _ in range(quarter_turns % 4):
+        box = box[1], 1 - box[2], box[3], 1 - box[0]
+    return box
+
+
 def around(box: Box, least_side: float) -> Box:
     """A window about the box, twice as large or more, moved to lie inside the picture."""
     side = min(1, max(least_side, 2 * (box[2] - box[0]), 2 * (box[3] - box[1])))

@@ -1,5 +1,6 @@
-"""What one picture shows: a quick first pass, and a second pass where that leaves doubt."""
+"""What one picture shows: a quick first pass, and slower ones where that leaves doubt."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -9,15 +10,17 @@ from PIL import Image
 
 from core.settings import Settings
 from core.verdict import Kind, NotADog
-from inference.arrays import Floats, softmax
+from inference.arrays import Floats, sigmoid, softmax, unit
 from inference.cascade.head_inputs import HeadInputs, ImageNetReader, InputReader, TextScoredReader
-from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS, Linear, scene_odds
-from inference.model_files.folder import ModelFolder, Stage
+from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS, CrossHead, Linear, log_odds
+from inference.model_files.folder import ModelFolder, Stage, Threshold
 from inference.runtimes import LoadedBackbone
 
 SETTLED_KIND_PROBABILITY = 0.98
 # How likely a cat, a wolf or a toy must be to deserve a second pass, and to be named.
 NOT_A_DOG_RECHECK_PROBABILITY, NOT_A_DOG_NAME_PROBABILITY = 0.1, 0.6
+# The log-odds of several dogs from which the detector should look.
+SEVERAL_DOGS_RECHECK_ODDS = -1.5
 
 
 class BreedScorer(Protocol):
@@ -38,11 +41,24 @@ class Scores:
     kinds: dict[Kind, float]
     not_dogs: dict[NotADog, float]
     breeds: Floats
-    is_scene: bool
+    scene_odds: float
+    """The log-odds that it shows several subjects or a small one, and needs the detector."""
+    several_dogs_odds: float
+    is_turned_away: bool
+    cross: str | None
+    home_probability: float
+    """That it is an everyday photo rather than a posed one, and so rarely of a rare breed."""
+
+    @property
+    def is_scene(self) -> bool:
+        return self.scene_odds > 0 or self.several_dogs_odds > SEVERAL_DOGS_RECHECK_ODDS
 
     @property
     def kind(self) -> Kind:
         return max(self.kinds, key=self.kinds.__getitem__)
+
+    def reaches(self, threshold: Threshold) -> bool:
+        return float(self.breeds.max()) >= threshold.at(self.home_probability)
 
     @property
     def not_a_dog(self) -> NotADog | None:
@@ -64,7 +80,7 @@ class ClassifiedCrop:
 
 
 class _Pass:
-    """One backbone and its heads. A model may lack the scene head or the breed head."""
+    """One backbone and its heads. A model may lack all but the kind head."""
 
     def __init__(
         self, model: ModelFolder, stage: Stage, backbone: LoadedBackbone, settings: Settings
@@ -77,14 +93,16 @@ class _Pass:
             else ImageNetReader.of(backbone.spec, settings)
         )
         self._kind = Linear.read(model.part(f"{prefix}kind"))
-        self._scene, self._breed = (
-            Linear.read(part) if (part := model.part(prefix + name)) else None
-            for name in ("scene", "breed")
-        )
+        self._heads = {
+            name: Linear.read(part)
+            for name in ("breed", "home", "home_breed", "scene", "several_dogs", "turned_away")
+            if (part := model.part(prefix + name))
+        }
+        cross = model.part(f"{prefix}cross")
+        self._cross = CrossHead.read(cross) if cross else None
 
     def scores(self, own: HeadInputs, matrix: Floats) -> list[Scores]:
         """Runs the heads on `matrix`, which holds `own` after any earlier pass's inputs."""
-        nothing = np.zeros((len(matrix), 1), np.float32)
         sorts = softmax(self._kind(matrix))
         kinds = np.stack([sorts[:, DOG_ROW], sorts[:, HUMAN_ROW], sorts[:, OTHER_ROWS].sum(1)], 1)
         not_dogs = np.exp(np.column_stack([own.group_scores[name] for name in NotADog]))
@@ -93,20 +111,59 @@ class _Pass:
                 not_dogs.max(1) >= NOT_A_DOG_NAME_PROBABILITY
             )
             kinds[ruled_out] = [kind is Kind.OTHER for kind in Kind]
-        breeds = softmax(self._breed(matrix)) if self._breed else nothing
-        scenes = scene_odds(self._scene(matrix)) if self._scene else nothing[:, 0]
+        scenes, several_dogs, turned_away, home_odds = (
+            self._log_odds(name, matrix)
+            for name in ("scene", "several_dogs", "turned_away", "home")
+        )
+        home = sigmoid(home_odds)
+        breeds = self._breeds(matrix, home[:, None])
+        crosses = self._cross(own.features) if self._cross else [None] * len(matrix)
         return [
             Scores(
                 kinds=dict(zip(Kind, kinds[row].tolist(), strict=True)),
                 not_dogs=dict(zip(NotADog, not_dogs[row].tolist(), strict=True)),
                 breeds=breeds[row],
-                is_scene=bool(scenes[row] > 0),
+                scene_odds=float(scenes[row]),
+                several_dogs_odds=float(several_dogs[row]),
+                is_turned_away=bool(turned_away[row] > 0),
+                cross=crosses[row],
+                home_probability=float(home[row]),
             )
             for row in range(len(matrix))
         ]
 
+    def _log_odds(self, name: str, matrix: Floats) -> Floats:
+        head = self._heads.get(name)
+        return log_odds(head(matrix)) if head else np.full(len(matrix), -np.inf, np.float32)
 
-class TwoPassClassifier:
+    def _breeds(self, matrix: Floats, home: Floats) -> Floats:
+        if "breed" not in self._heads:
+            return np.zeros((len(matrix), 1), np.float32)
+        scores = self._heads["breed"](matrix)
+        if home_head := self._heads.get("home_breed"):
+            scores += home * (home_head(matrix) - scores)
+        return softmax(scores)
+
+
+class _ThirdPass:
+    """A large text-scored backbone, whose scores for the breeds join the second pass's."""
+
+    def __init__(self, model: ModelFolder, backbone: LoadedBackbone) -> None:
+        part = model.part("third_breed")
+        self._backbone = backbone
+        self._head = Linear.read(part)
+        self._second_weight = float(part["second_weight"])
+        self._home_bias = part["home_bias"].astype(np.float32)
+        self.settled_probability = float(part["settled_from"])
+
+    def breeds(self, dogs: Sequence[ClassifiedCrop]) -> Floats:
+        own = self._head(unit(self._backbone([dog.image for dog in dogs])))
+        second = np.log(np.stack([dog.scores.breeds for dog in dogs]).clip(1e-30))
+        home = np.array([[dog.scores.home_probability] for dog in dogs], np.float32)
+        return softmax(own + self._second_weight * second + home * self._home_bias)
+
+
+class Classifier:
     def __init__(
         self,
         model: ModelFolder,
@@ -114,11 +171,13 @@ class TwoPassClassifier:
         settings: Settings,
         breed_scorer: BreedScorer | None = None,
     ) -> None:
-        second = backbones.get("second")
+        second, third = backbones.get("second"), backbones.get("third")
         self._first = _Pass(model, "first", backbones["first"], settings)
         self._second = _Pass(model, "second", second, settings) if second else None
+        self._third = _ThirdPass(model, third) if third else None
         self._breed_scorer = breed_scorer
-        self._settled_breed_probability = float(model.tensors.get("breed.settled_from", 0))
+        self._settled = model.threshold("settled_from", 0)
+        self._settled_scene_odds = float(model.tensors.get("scene.settled_below", math.inf))
 
     def first_pass(self, images: Sequence[Image.Image]) -> list[ClassifiedCrop]:
         if not images:
@@ -137,7 +196,7 @@ class TwoPassClassifier:
             place: crop
             for place, crop in enumerate(crops)
             if not (crop.had_second_pass or (skip_scenes and crop.scores.is_scene))
-            and self._is_in_doubt(crop.scores)
+            and (self.is_in_doubt(crop.scores) or self._may_be_scene(crop.scores))
         }
         if not (self._second and doubtful):
             return list(crops)
@@ -151,15 +210,29 @@ class TwoPassClassifier:
             for place, crop in enumerate(crops)
         ]
 
-    def _is_in_doubt(self, scores: Scores) -> bool:
+    def third_pass(self, dogs: Sequence[ClassifiedCrop]) -> list[ClassifiedCrop]:
+        """The same dogs, with new breeds for those that the second pass left in doubt."""
+        if self._third is None:
+            return list(dogs)
+        settled = self._third.settled_probability
+        doubtful = {i: dog for i, dog in enumerate(dogs) if dog.scores.breeds.max() < settled}
+        rows = self._third.breeds(list(doubtful.values())) if doubtful else ()
+        revised = dict(zip(doubtful, rows, strict=True))
+        return [
+            replace(dog, scores=replace(dog.scores, breeds=revised[i])) if i in revised else dog
+            for i, dog in enumerate(dogs)
+        ]
+
+    def _may_be_scene(self, scores: Scores) -> bool:
+        return scores.kind is Kind.DOG and scores.scene_odds > self._settled_scene_odds
+
+    def is_in_doubt(self, scores: Scores) -> bool:
         if scores.kinds[scores.kind] < SETTLED_KIND_PROBABILITY:
             return True
         if scores.kind is Kind.OTHER:
             likeliest = max(scores.not_dogs.values())
             return NOT_A_DOG_RECHECK_PROBABILITY < likeliest < NOT_A_DOG_NAME_PROBABILITY
-        return (
-            scores.kind is Kind.DOG and float(scores.breeds.max()) < self._settled_breed_probability
-        )
+        return scores.kind is Kind.DOG and not scores.reaches(self._settled)
 
     def _with_scorers_breeds(
         self, images: Sequence[Image.Image], scores: list[Scores]

@@ -16,6 +16,9 @@ from inference.runtimes import LoadedBackbone
 SAME_SUBJECT_OVERLAP = 0.55
 DOG_MIN_CONFIDENCE, DOG_LIKE_MIN_CONFIDENCE, PERSON_MIN_CONFIDENCE = 0.15, 0.7, 0.85
 CLEAR_CONFIDENCE = 0.7
+# A box this far inside another is a part of that subject, unless the detector is certain of both.
+PART_MIN_SHARE, CERTAIN_CONFIDENCE = 0.85, 0.98
+FAINT_DOG_MIN_CONFIDENCE = 0.08
 # A subject smaller than this share of the largest of its sort is a bystander.
 DOG_MIN_RELATIVE_AREA, PERSON_MIN_RELATIVE_AREA = 0.12, 0.3
 PERSON_MIN_AREA = 0.03
@@ -39,6 +42,8 @@ class Detections:
     """Largest first, without bystanders."""
     weak_dogs: list[Detection]
     """The small places likeliest to hold a dog. A detector often boxes one that it cannot name."""
+    faint_dogs: list[Detection]
+    """Every place that may hold a dog, likeliest first. Dogs that touch often get one box."""
 
 
 def foreground(detections: Sequence[Detection], share: float) -> list[Detection]:
@@ -49,18 +54,26 @@ def foreground(detections: Sequence[Detection], share: float) -> list[Detection]
 
 def _repeats(new: Detection, surer: Detection) -> bool:
     """Whether it is the same subject or, if doubtful, a group around it or a part of it."""
-    nested = shared_area(new.box, surer.box) > min(area(new.box), area(surer.box)) / 2
-    return overlap(new.box, surer.box) >= SAME_SUBJECT_OVERLAP or (
-        nested and new.confidence < CLEAR_CONFIDENCE
+    inside = shared_area(new.box, surer.box) / min(area(new.box), area(surer.box))
+    return (
+        overlap(new.box, surer.box) >= SAME_SUBJECT_OVERLAP
+        or (inside > 0.5 and new.confidence < CLEAR_CONFIDENCE)
+        or (inside > PART_MIN_SHARE and new.confidence < CERTAIN_CONFIDENCE)
     )
+
+
+def _by_confidence(boxes: Floats, confidences: Floats) -> list[Detection]:
+    found = (
+        Detection(tuple(boxes[row].tolist()), float(confidences[row]))
+        for row in np.argsort(-confidences)
+    )
+    return [detection for detection in found if area(detection.box) > 0]
 
 
 def _distinct(boxes: Floats, confidences: Floats) -> list[Detection]:
     kept: list[Detection] = []
-    for row in np.argsort(-confidences):
-        left, top, right, bottom = boxes[row].tolist()
-        new = Detection((left, top, right, bottom), float(confidences[row]))
-        if area(new.box) > 0 and not any(_repeats(new, surer) for surer in kept):
+    for new in _by_confidence(boxes, confidences):
+        if not any(_repeats(new, surer) for surer in kept):
             kept.append(new)
     return kept
 
@@ -73,12 +86,14 @@ def read_detections(queries: Floats, classes: DetectorClasses) -> Detections:
     dog_like = probabilities[:, list(classes.dog_like)].sum(1)
     is_animal = (dog >= DOG_MIN_CONFIDENCE) | (dog_like >= DOG_LIKE_MIN_CONFIDENCE)
     is_person = (person >= PERSON_MIN_CONFIDENCE) & (sizes.prod(1) >= PERSON_MIN_AREA)
+    is_faint = dog >= FAINT_DOG_MIN_CONFIDENCE
     small = np.flatnonzero(sizes.max(1) <= WEAK_DETECTION_MAX_SIDE)
     likeliest = small[np.argsort(-dog[small])[:WEAK_DETECTIONS]]
     return Detections(
         animals=_distinct(boxes[is_animal], dog[is_animal])[:MAX_SUBJECTS],
         people=foreground(_distinct(boxes[is_person], person[is_person]), PERSON_MIN_RELATIVE_AREA),
         weak_dogs=_distinct(boxes[likeliest], dog[likeliest]),
+        faint_dogs=_by_confidence(boxes[is_faint], dog[is_faint]),
     )
 
 

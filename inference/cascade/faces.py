@@ -17,6 +17,9 @@ PORTRAIT_WIDTH = 1.6
 # A close-up is kept whole, so that it makes no difference whether its face was found.
 CLOSE_UP = 0.85
 
+# A face is measured again in a window of this many pixels, a portrait wide, at these sizes.
+WINDOW_SIDE, WINDOW_FACE_SIDES, WINDOW_SCALE_STEP = 96, (42, 86), 1.04
+
 _local = threading.local()  # a cascade cannot be shared between threads
 
 
@@ -43,6 +46,24 @@ def find_face(image: Image.Image) -> Box | None:
     return None
 
 
+def steadied(image: Image.Image, face: Box) -> Box:
+    """The mean of a fine search's many hits, which moves far less when a photo is saved again."""
+    width = (face[2] - face[0]) * image.width * PORTRAIT_WIDTH
+    left = (face[0] + face[2]) * image.width / 2 - width / 2
+    top = (face[1] + face[3]) * image.height / 2 - width / 2
+    around = image.convert("L").crop((left, top, left + width, top + width))
+    window = np.asarray(around.resize((WINDOW_SIDE,) * 2, Image.Resampling.BILINEAR))
+    least, most = ((side, side) for side in WINDOW_FACE_SIDES)
+    hits = face_cascade().detectMultiScale(
+        window, WINDOW_SCALE_STEP, 0, minSize=least, maxSize=most
+    )
+    if not len(hits):
+        return face
+    x, y, side, _ = (np.mean(hits, 0) * around.width / WINDOW_SIDE).tolist()
+    x, y = x + round(left), y + round(top)
+    return x / image.width, y / image.height, (x + side) / image.width, (y + side) / image.height
+
+
 def portrait(image: Image.Image, face: Box | None) -> Image.Image:
     """The head or, with no face found, the top of a standing figure."""
     if face is None:
@@ -52,4 +73,5 @@ def portrait(image: Image.Image, face: Box | None) -> Image.Image:
 
 
 def crop_face(image: Image.Image) -> Image.Image:
-    return portrait(image, find_face(image))
+    face = find_face(image)
+    return portrait(image, face and steadied(image, face))

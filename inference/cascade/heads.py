@@ -1,5 +1,6 @@
 """The small trained layers on top of a backbone. Plain NumPy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,11 @@ from inference.model_files.folder import Tensors
 DOG_ROW, HUMAN_ROW, OTHER_ROWS = 0, 1, slice(2, None)
 
 
-def scene_odds(scores: Floats) -> Floats:
-    """The log-odds of a scene, from a head with rows for scenes and then as many for portraits."""
-    scenes, portraits = (np.logaddexp.reduce(half, 1) for half in np.hsplit(scores, 2))
-    log_odds: Floats = scenes - portraits
-    return log_odds
+def log_odds(scores: Floats) -> Floats:
+    """The log-odds of yes, from a head with rows for sorts of yes and as many for sorts of no."""
+    yes, no = (np.logaddexp.reduce(half, 1) for half in np.hsplit(scores, 2))
+    odds: Floats = yes - no
+    return odds
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,19 @@ class Linear:
         # BLAS would leave its threads spinning on the cores that the backbones need.
         outputs: Floats = np.einsum("ni,oi->no", inputs, self.weight) + self.bias
         return outputs
+
+
+@dataclass(frozen=True)
+class CrossHead:
+    """Its first rows are the crosses in `ids`. The others are rivals, which name nothing."""
+
+    scores: Linear
+    ids: Sequence[str]
+
+    @classmethod
+    def read(cls, part: Tensors) -> CrossHead:
+        return cls(Linear.read(part), part["ids"].tobytes().decode().split())
+
+    def __call__(self, embeddings: Floats) -> list[str | None]:
+        best = self.scores(embeddings).argmax(1)
+        return [self.ids[row] if row < len(self.ids) else None for row in best]

@@ -1,11 +1,23 @@
 """Which breed a face looks like. training/heads/lookalikes.py has the method."""
 
+import numpy as np
+
 from core.breeds import breeds
 from core.verdict import Guess
 from inference.arrays import Floats, softmax, unit
-from inference.cascade.heads import Linear
+from inference.cascade.heads import Linear, log_odds
 from inference.cascade.ranking import best_guesses
 from inference.model_files.folder import ModelFolder
+
+# The log-odds of a face that a person needs. A portrait is given the benefit of the doubt.
+PORTRAIT_FACE_ODDS, SCENE_FACE_ODDS = -2.0, 0.25
+
+
+def face_inputs(outputs: Floats, first_outputs: Floats | None) -> Floats:
+    """What the head reads: the face backbone's outputs, and perhaps the first backbone's."""
+    return (
+        unit(outputs) if first_outputs is None else np.hstack([unit(outputs), unit(first_outputs)])
+    )
 
 
 class LookAlike:
@@ -19,7 +31,15 @@ class LookAlike:
         head = Linear.read(tensors)
         self._head = Linear(head.weight[allowed], head.bias[allowed])
         self._breeds = [breeds()[ids[row]] for row in allowed]
+        self.reads_first_backbone = bool(tensors.get("reads_first", False))
+        self._face = Linear.read(part) if (part := model.part("face")) else None
 
-    def guesses(self, features: Floats, top: int) -> tuple[Guess, ...]:
-        """The look-alikes for one face, given the face backbone's outputs for it."""
-        return best_guesses(self._breeds, softmax(self._head(unit(features[None]))[0]), top)
+    def guesses(self, outputs: Floats, first_outputs: Floats | None, top: int) -> tuple[Guess, ...]:
+        """The look-alikes for one face, given the backbones' outputs for it."""
+        shares = softmax(self._head(face_inputs(outputs, first_outputs)[None])[0])
+        return best_guesses(self._breeds, shares, top)
+
+    def is_face(self, outputs: Floats, *, in_scene: bool) -> bool:
+        """Whether it is more than a hand, a leg or a back, so far as the model can tell."""
+        least = SCENE_FACE_ODDS if in_scene else PORTRAIT_FACE_ODDS
+        return not self._face or bool(log_odds(self._face(unit(outputs[None])))[0] >= least)

@@ -1,16 +1,22 @@
 """From photos to verdicts. Each stage runs only on the photos that need it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+
+from PIL import Image
 
 from core.errors import ImageFault
 from core.settings import Settings
 from core.verdict import Guess, Kind, Subject, Verdict
-from inference.cascade.boxes import within
-from inference.cascade.classifier import BreedScorer, ClassifiedCrop, TwoPassClassifier
+from inference.arrays import Floats
+from inference.cascade.classifier import BreedScorer, ClassifiedCrop, Classifier
 from inference.cascade.decoded_photo import PORTRAIT_SIDE, DecodedPhoto, decode_photo
 from inference.cascade.detector import Detector
+from inference.cascade.doubt import DoubtReader
 from inference.cascade.faces import crop_face
+from inference.cascade.framing import Framed, Framer
+from inference.cascade.heads import Linear
 from inference.cascade.lookalike import LookAlike
 from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
 from inference.cascade.scenes import DetectedSubject, Findings, as_portrait, find_subjects
@@ -32,13 +38,14 @@ class Cascade:
         self.batch_size = batch_size
         self._backbones = backbones
         self._decoded_side = max(PORTRAIT_SIDE, breed_scorer.min_side if breed_scorer else 0)
-        self._classifier = TwoPassClassifier(model, backbones, settings, breed_scorer)
+        self._classifier = Classifier(model, backbones, settings, breed_scorer)
         self._detector = Detector(backbones["detector"]) if "detector" in backbones else None
+        orientation = model.part("orientation")
+        self._framer = Framer(self._classifier, Linear.read(orientation)) if orientation else None
+        self._doubt = DoubtReader(model.manifest.breeds)
         self._lookalike = LookAlike(model)
         self._labels = model.manifest.breeds
-        self._sure_probability = float(
-            model.tensors.get("breed.sure_from", UNCALIBRATED_SURE_PROBABILITY)
-        )
+        self._sure = model.threshold("sure_from", UNCALIBRATED_SURE_PROBABILITY)
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         # 1. Decode each file, at a small size.
@@ -46,16 +53,23 @@ class Cascade:
         good = {place: d for place, d in enumerate(decoded) if isinstance(d, DecodedPhoto)}
         # 2. The first pass: dog, human or other; which breed; a portrait or a scene.
         wholes = self._classifier.first_pass([photo.image for photo in good.values()])
-        # 3. The second pass, for portraits in doubt. It may find that one is a scene after all.
+        # 3. A new frame for doubtful screenshots, panoramas and sideways photos.
+        if self._framer:
+            framed = self._framer(list(map(Framed, good.values(), wholes, strict=True)))
+            good = {place: each.photo for place, each in zip(good, framed, strict=True)}
+            wholes = [each.whole for each in framed]
+        # 4. The second pass, for portraits in doubt. It may find that one is a scene after all.
         wholes = self._classifier.second_pass(wholes, skip_scenes=True)
-        # 4. The detector, for scenes.
+        # 5. The detector, for scenes.
         findings = self._find_subjects(good, dict(zip(good, wholes, strict=True)))
-        # 5. A look-alike for each person.
+        # 6. The third pass, for dogs that are still in doubt.
+        findings = self._with_third_pass(findings)
+        # 7. A look-alike for each person.
         people = [s for found in findings.values() for s in found.subjects if s.kind is Kind.HUMAN]
         lookalikes = self._lookalikes(people, top)
 
         return [
-            self._verdict(photo, findings[place], lookalikes, top)
+            self._verdict(good[place], findings[place], lookalikes, top)
             if isinstance(photo, DecodedPhoto)
             else photo
             for place, photo in enumerate(decoded)
@@ -74,23 +88,44 @@ class Cascade:
             findings.update(zip(scenes, found, strict=True))
         return findings
 
+    def _with_third_pass(self, findings: Mapping[int, Findings]) -> dict[int, Findings]:
+        dogs = [s for found in findings.values() for s in found.subjects if s.kind is Kind.DOG]
+        crops = self._classifier.third_pass([dog.crop for dog in dogs])
+        revised = {dog: replace(dog, crop=crop) for dog, crop in zip(dogs, crops, strict=True)}
+        return {
+            place: replace(found, subjects=[revised.get(s, s) for s in found.subjects])
+            for place, found in findings.items()
+        }
+
     def _lookalikes(
         self, people: Sequence[DetectedSubject], top: int
     ) -> dict[DetectedSubject, tuple[Guess, ...]]:
-        backbone = self._backbones["face"]
+        """The look-alikes of those people who show a face."""
         cropped = parallel_map(
             lambda p: p.crop.image if p.is_face else crop_face(p.crop.image), people
         )
         faces = dict(zip(people, cropped, strict=True))
-        # Where the first pass has the same backbone, a close-up has been through it already.
+        outputs = self._face_outputs("face", faces)
+        firsts = self._face_outputs("first", faces) if self._lookalike.reads_first_backbone else {}
+        return {
+            person: self._lookalike.guesses(row, firsts.get(person), top)
+            for person, row in outputs.items()
+            if self._lookalike.is_face(row, in_scene=person.is_face or person.crop.scores.is_scene)
+        }
+
+    def _face_outputs(
+        self, stage: Stage, faces: Mapping[DetectedSubject, Image.Image]
+    ) -> dict[DetectedSubject, Floats]:
+        backbone = self._backbones[stage]
+        # A close-up has been through the first backbone already.
         outputs = {
             person: person.crop.first_outputs
             for person, face in faces.items()
             if face is person.crop.image and backbone is self._backbones["first"]
         }
-        if unseen := [person for person in people if person not in outputs]:
+        if unseen := [person for person in faces if person not in outputs]:
             outputs.update(zip(unseen, backbone([faces[p] for p in unseen]), strict=True))
-        return {person: self._lookalike.guesses(row, top) for person, row in outputs.items()}
+        return outputs
 
     def _verdict(
         self,
@@ -100,16 +135,23 @@ class Cascade:
         top: int,
     ) -> Verdict:
         def subject(found: DetectedSubject) -> Subject:
-            box = within(photo.area, found.box)
+            box = photo.in_file(found.box)
             if found.kind is Kind.HUMAN:
                 return Subject(kind=Kind.HUMAN, box=box, sure=False, breeds=lookalikes[found])
-            probabilities = found.crop.scores.breeds
-            sure = bool(probabilities.max() >= self._sure_probability)
-            breeds = best_guesses(self._labels, probabilities, top)
-            return Subject(kind=Kind.DOG, box=box, sure=sure, breeds=breeds)
+            scores = found.crop.scores
+            sure = scores.reaches(self._sure) and not scores.cross
+            return Subject(
+                kind=Kind.DOG,
+                box=box,
+                sure=sure,
+                breeds=best_guesses(self._labels, scores.breeds, top),
+                doubt=None if sure else self._doubt(found.crop, found.box),
+                cross=scores.cross,
+            )
 
+        answered = [s for s in findings.subjects if s.kind is Kind.DOG or s in lookalikes]
         return Verdict(
             model=self.model_id,
-            subjects=tuple(map(subject, findings.subjects)),
-            not_a_dog=None if findings.subjects else findings.whole.scores.not_a_dog,
+            subjects=tuple(map(subject, answered)),
+            not_a_dog=None if answered else findings.whole.scores.not_a_dog,
         )

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from PIL import Image
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO, Box, Kind
-from inference.cascade.boxes import area, around, crop, shared_area, within
-from inference.cascade.classifier import ClassifiedCrop, TwoPassClassifier
+from inference.cascade.boxes import area, around, crop, overlap, shared_area, within
+from inference.cascade.classifier import ClassifiedCrop, Classifier
 from inference.cascade.detector import (
     CLEAR_CONFIDENCE,
     DOG_MIN_RELATIVE_AREA,
+    SAME_SUBJECT_OVERLAP,
     Detection,
     Detections,
     Detector,
@@ -31,6 +32,10 @@ UNDETECTED_DOG_PROBABILITY = 0.9
 # The detector's confidence from which a weak detection is zoomed in on, and the least share of
 # each side of the photo that the zoom takes in.
 ZOOM_MIN_CONFIDENCE, ZOOM_MIN_SIDE = 0.03, 0.3
+# The whole photo's log-odds of several dogs from which a faint second box counts, and below which
+# only clear ones do.
+SEVERAL_DOGS_ODDS, ONE_DOG_ODDS = 0.3, -1.5
+SECOND_DOG_MIN_RELATIVE_AREA = 0.25
 # The ranges in which each one's probability of a dog is believed. The detector knows no wolf, so
 # it can never insist.
 DETECTOR_PROBABILITY_RANGE, CLASSIFIER_PROBABILITY_RANGE = (0.02, 0.9), (0.001, 0.999)
@@ -66,7 +71,7 @@ def find_subjects(
     images: Sequence[Image.Image],
     wholes: Sequence[ClassifiedCrop],
     detector: Detector,
-    classifier: TwoPassClassifier,
+    classifier: Classifier,
 ) -> list[Findings]:
     """The findings for each scene, given in detail and as it was classified whole."""
     return [
@@ -76,7 +81,7 @@ def find_subjects(
 
 
 def _with_zoom(
-    image: Image.Image, found: Detections, detector: Detector, classifier: TwoPassClassifier
+    image: Image.Image, found: Detections, detector: Detector, classifier: Classifier
 ) -> Detections:
     """With no clear dog in sight, runs the detector again around the likeliest small one."""
     if any(animal.confidence >= CLEAR_CONFIDENCE for animal in found.animals):
@@ -97,16 +102,17 @@ def _with_zoom(
 
 
 def _classify(
-    image: Image.Image, whole: ClassifiedCrop, found: Detections, classifier: TwoPassClassifier
+    image: Image.Image, whole: ClassifiedCrop, found: Detections, classifier: Classifier
 ) -> Findings:
     """Classifies each detection's crop, and chooses the subjects."""
+    if found.animals:
+        [whole] = classifier.second_pass([whole])
+        found = replace(found, animals=_recounted(found, whole.scores.several_dogs_odds))
     is_portrait = len(found.animals) == 1 and area(found.animals[0].box) >= PORTRAIT_MIN_AREA
     bodies = [] if is_portrait else [crop(image, a.box, CROP_MARGIN) for a in found.animals]
     faces = parallel_map(crop_face, [crop(image, person.box) for person in found.people])
     crops = classifier.first_pass(bodies + faces)
-    animal_crops, face_crops = crops[: len(bodies)], crops[len(bodies) :]
-    if found.animals:
-        *animal_crops, whole = classifier.second_pass([*animal_crops, whole])
+    animal_crops, face_crops = classifier.second_pass(crops[: len(bodies)]), crops[len(bodies) :]
     animals = dict(zip(found.animals, [whole] if is_portrait else animal_crops, strict=True))
 
     confirmed = [animal for animal, its_crop in animals.items() if _is_dog(animal, its_crop)]
@@ -121,6 +127,22 @@ def _classify(
     if not dogs:
         [whole] = classifier.second_pass([whole])
     return _choose_subjects(dogs, people, whole)
+
+
+def _recounted(found: Detections, several_dogs_odds: float) -> list[Detection]:
+    """The animals, with the whole photo's word on how many dogs there are."""
+    surest, *others = found.animals
+    if -math.inf < several_dogs_odds < ONE_DOG_ODDS and surest.confidence >= CLEAR_CONFIDENCE:
+        return [surest, *(other for other in others if other.confidence >= CLEAR_CONFIDENCE)]
+    if others or several_dogs_odds < SEVERAL_DOGS_ODDS:
+        return found.animals
+    seconds = [
+        faint
+        for faint in found.faint_dogs
+        if overlap(faint.box, surest.box) < SAME_SUBJECT_OVERLAP
+        and area(faint.box) >= SECOND_DOG_MIN_RELATIVE_AREA * area(surest.box)
+    ]
+    return [surest, *seconds[:1]]
 
 
 def _is_dog(animal: Detection, its_crop: ClassifiedCrop) -> bool:

@@ -117,7 +117,7 @@ class ClassicRecognizer:
             subject = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=sure, breeds=breeds)
         elif face := self.find_face(image):
             features = self._features(self._face_backbone.pixels(portrait(image, face)))
-            breeds = self._lookalike.guesses(features.numpy(force=True), top)
+            breeds = self._lookalike.guesses(features.numpy(force=True), None, top)
             subject = Subject(kind=Kind.HUMAN, box=face, sure=False, breeds=breeds)
         else:
             return Verdict(model=self.model_id)

@@ -81,6 +81,19 @@ SIGLIP_SMALL = SIGLIP.model_copy(
         "int8_ranges_file": "siglip-128.safetensors",
     }
 )
+SIGLIP_LARGE = SIGLIP.model_copy(
+    update={
+        "id": "siglip-large-256",
+        "download": Download(
+            repository="google/siglip2-large-patch16-256",
+            revision="787800c8990e6f058423089178e718139608408c",
+            disk_bytes=4400 * _MB,
+            memory_bytes=6000 * _MB,
+        ),
+        "side": 256,
+        "int8_ranges_file": "siglip-large-256.safetensors",
+    }
+)
 
 DETR = Backbone(
     id="detr-512",
@@ -103,4 +116,6 @@ DETR = Backbone(
     folder=_RANGES,
 )
 
-BY_ID = {b.id: b for b in (DENSENET, DENSENET_SMALL, MOBILENET, SIGLIP, SIGLIP_SMALL, DETR)}
+BY_ID = {
+    b.id: b for b in (DENSENET, DENSENET_SMALL, MOBILENET, SIGLIP, SIGLIP_SMALL, SIGLIP_LARGE, DETR)
+}

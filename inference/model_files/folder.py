@@ -22,7 +22,7 @@ MANIFEST = "model.json"
 TENSORS = "weights.safetensors"
 
 Tensors = dict[str, NDArray[np.generic]]
-Stage = Literal["first", "second", "face", "detector"]
+Stage = Literal["first", "second", "third", "face", "detector"]
 
 # Format 1 named no stages: each head implied its own.
 FORMAT_1_STAGES: dict[str, tuple[Stage, str]] = {
@@ -75,6 +75,17 @@ class Manifest(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """The probability that a breed must reach, on a posed photo and on one taken at home."""
+
+    posed: float
+    home: float
+
+    def at(self, home_probability: float) -> float:
+        return self.posed + home_probability * (self.home - self.posed)
+
+
+@dataclass(frozen=True)
 class ModelFolder:
     manifest: Manifest
     tensors: Tensors
@@ -86,9 +97,18 @@ class ModelFolder:
         return f"{self.manifest.recipe}-{digest[:12]}"
 
     def part(self, name: str) -> Tensors:
-        """The tensors named `name.*`, without that prefix."""
-        prefix = f"{name}."
-        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
+        return part_of(self.tensors, name)
+
+    def threshold(self, name: str, default: float) -> Threshold:
+        """One of the breed head's. Without a home head it is the same for all photos."""
+        posed = float(self.tensors.get(f"breed.{name}", default))
+        return Threshold(posed, float(self.tensors.get(f"breed.home_{name}", posed)))
+
+
+def part_of(tensors: Tensors, name: str) -> Tensors:
+    """The tensors named `name.*`, without that prefix."""
+    prefix = f"{name}."
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
 
 def read_model(folder: Path) -> ModelFolder:
@@ -104,8 +124,8 @@ def read_model(folder: Path) -> ModelFolder:
         ) from error
     except (OSError, UnicodeError, SafetensorError) as error:
         raise SetupError(
-            f"{folder} is not a model folder ({error}). Set DOGBOT_MODEL to default, densenet, "
-            "classic or a folder that `dogbot train` wrote."
+            f"{folder} is not a model folder ({error}). Set DOGBOT_MODEL to default, large, "
+            "densenet, classic or a folder that `dogbot train` wrote."
         ) from error
     if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
         raise SetupError(f"{folder / TENSORS} does not match its {MANIFEST}. Copy both again.")

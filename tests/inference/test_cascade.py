@@ -8,7 +8,7 @@ from core.breeds import breeds
 from core.errors import ImageFault
 from core.verdict import Kind, NotADog
 from inference.cascade.boxes import overlap
-from inference.cascade.classifier import TwoPassClassifier
+from inference.cascade.classifier import Classifier
 from inference.cascade.detector import Detector
 from inference.cascade.scenes import find_subjects
 from inference.loading import load_backbones
@@ -135,7 +135,7 @@ def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, 
         return outputs
 
     detector = Detector(replace(backbones["detector"], runtime=blind_at_first))
-    classifier = TwoPassClassifier(model, backbones, on_cpu)
+    classifier = Classifier(model, backbones, on_cpu)
     room = ImageOps.fit(photo_of("coco"), (1200, 900))
     room.paste(ImageOps.fit(photo_of("dalmatian"), (180, 180)), (960, 680))
     [found] = find_subjects([room], classifier.first_pass([room]), detector, classifier)

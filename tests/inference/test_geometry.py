@@ -8,7 +8,7 @@ from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO
 from inference.batches import in_batches
 from inference.cascade.boxes import area, around, crop, overlap, shared_area, within
 from inference.cascade.detector import SAME_SUBJECT_OVERLAP, read_detections
-from inference.cascade.screenshots import photo_area
+from inference.cascade.screenshots import photo_area_on_phone
 from inference.model_files.catalogue import BY_ID, DETR
 
 DOG, PERSON = DETR.classes.dog, DETR.classes.person
@@ -93,14 +93,14 @@ def test_the_photo_is_found_in_a_screenshot(top, height, dark):
     for y in range(5, 585, 24):
         ImageDraw.Draw(screen).text((8, y), "Liked by 214 others, 3 hours ago", "grey")
     screen.paste(noise((270, height)), (0, top))
-    assert overlap(photo_area(screen), (0, top / 585, 1, (top + height) / 585)) > 0.9
+    assert overlap(photo_area_on_phone(screen), (0, top / 585, 1, (top + height) / 585)) > 0.9
 
 
 @pytest.mark.parametrize(
     "image", [noise((270, 585)), Image.new("RGB", (270, 585)), noise((1, 900))]
 )
 def test_other_tall_pictures_are_kept_whole(image):
-    assert photo_area(image) == WHOLE_PHOTO
+    assert photo_area_on_phone(image) == WHOLE_PHOTO
 
 
 @given(items=st.lists(st.integers(), max_size=30), size=st.integers(1, 8))

@@ -12,7 +12,7 @@ from dogbot import train
 from dogbot.cli import main
 from training.classic.recipes import RECIPES
 from training.data.photo_sets import read_photo_set
-from training.evaluation.predictions import DEGRADATIONS, file_of
+from training.evaluation.degradations import DEGRADATIONS, file_of
 
 from .pictures import write, write_breeds
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from core.images import decode
 from inference.classic.pipeline import DECODED_SIDE, ClassicRecognizer
 from training.data.photo_sets import Photo, sample
+from training.evaluation.degradations import file_of
 from training.evaluation.metrics import Metrics, measured, rate
-from training.evaluation.predictions import file_of
 from training.progress import track
 
 PHOTOS_OF_EACH_KIND = 100

@@ -11,7 +11,7 @@ lazy from scipy.io import loadmat, matlab
 
 from core.breeds import match_breed
 from core.errors import SetupError
-from core.verdict import Kind
+from core.verdict import Box, Kind
 
 Split = Literal["train", "valid", "test"]
 
@@ -41,6 +41,7 @@ class Row:
     names: tuple[str, ...] = ()
     group: str = ""
     source: str = ""
+    dog_boxes: tuple[Box, ...] = ()
     person: str = ""
     """Whose photo it is, where the file's name says so."""
 
@@ -185,7 +186,20 @@ def _parse_row(root: Path, cells: dict[str, str]) -> Row:
         names=_pieces(cells.get("breeds", "")) if kind is Kind.DOG else (),
         group=group,
         source=cells.get("source", ""),
+        dog_boxes=_dog_boxes(cells.get("boxes", "")),
     )
+
+
+def _dog_boxes(cell: str) -> tuple[Box, ...]:
+    boxes = []
+    for kind, *edges in map(str.split, _pieces(cell)):
+        try:
+            left, top, right, bottom = map(float, edges)
+        except ValueError:
+            raise ValueError("a box is not a kind and then four fractions") from None
+        if kind.lower() == Kind.DOG:
+            boxes.append((left, top, right, bottom))
+    return tuple(boxes)
 
 
 def _pieces(cell: str) -> tuple[str, ...]:

@@ -15,13 +15,15 @@ from core.breeds import breeds, match_breed, plain_words
 from core.errors import BadImageError, SetupError
 from core.images import decode
 from core.settings import Settings
-from core.verdict import Kind
+from core.verdict import Box, Kind
+from inference.cascade.boxes import area
 from inference.model_files.folder import Label
-from training.data.conventions import Traits, traits_of
+from training.data.conventions import FAMILIAR_BREEDS, Traits, traits_of
 from training.data.folder_formats import Row, Skipped, Split, list_dogs, list_kind
 from training.data.inspection import Fingerprint, find_copies, inspect
 
 HELD_OUT_SHARE = 0.1
+SIZEABLE_DOG_SHARE = 0.25
 NUMBER_PREFIX = re.compile(r"^(n\d{8}-|\d+\s*[._-])(?=.*[^\W\d_])")
 # Stanford Dogs' "cocker_spaniel" is the English one; everywhere else that name is the American.
 STANFORD_NAMES = {"n02102318-cocker_spaniel": "English Cocker Spaniel"}
@@ -37,9 +39,16 @@ class Photo:
     """The right answers: several where the label is coarse, none where there is no label."""
     group: str = ""
     source: str = ""
+    dog_boxes: tuple[Box, ...] = ()
     traits: Traits = field(default_factory=Traits)
     digest: str = ""
     """The SHA-256 of the file."""
+
+    @property
+    def has_several_dogs(self) -> bool:
+        """By its boxes, leaving out dogs in the background."""
+        areas = sorted(map(area, self.dog_boxes), reverse=True)
+        return len(areas) > 1 and areas[1] >= SIZEABLE_DOG_SHARE * areas[0]
 
     def open(self, min_side: int) -> Image.Image:
         try:
@@ -73,7 +82,7 @@ class PhotoSet:
 
 
 def read_photo_set(
-    data: Path,
+    data: Path | Sequence[Path],
     settings: Settings,
     *,
     people: Path | None = None,
@@ -86,7 +95,7 @@ def read_photo_set(
     For training, validation photos are carved from `train` where there are none, and test photos
     too where the layout has no splits. For evaluation, photos with no split are all `test`.
     """
-    sources = [(data, list_dogs(data))]
+    sources = [(path, list_dogs(path)) for path in ([data] if isinstance(data, Path) else data)]
     for folder, kind in (people, Kind.HUMAN), (others, Kind.OTHER):
         if folder is not None:
             sources.append((folder, list_kind(folder, kind)))
@@ -113,6 +122,7 @@ def read_photo_set(
                 group=row.group,
                 traits=traits_of(row.set, row.group, row.source),
                 source=row.source,
+                dog_boxes=row.dog_boxes,
                 digest=fingerprint.digest,
             )
         )
@@ -139,6 +149,21 @@ def label_for(name: str) -> Label:
         id="-".join(plain_words(bare)) or bare,
         name=" ".join(word[:1].upper() + word[1:] for word in words),
     )
+
+
+def familiar_breeds(data: Iterable[Path]) -> frozenset[str]:
+    """The breeds that people commonly own, by the list that lies beside an index.csv."""
+    ids: set[str] = set()
+    for path in ((each if each.is_dir() else each.parent) / FAMILIAR_BREEDS for each in data):
+        try:
+            lines = path.read_text("utf-8-sig").splitlines() if path.is_file() else []
+        except UnicodeError as error:
+            raise SetupError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+        for name in filter(None, map(str.strip, lines)):
+            if (breed := match_breed(name)) is None:
+                raise SetupError(f"{path} names {name[:80]!r}, which is no breed of ours.")
+            ids.add(breed.id)
+    return frozenset(ids)
 
 
 def _shuffle_key(photo: Photo, seed: int) -> bytes:
@@ -186,11 +211,11 @@ def _carve(
     photos: Sequence[Photo], rows: Sequence[Row], pictures: Sequence[int], seed: int
 ) -> list[Photo]:
     """Holds out a share of each breed or set, keeping copies and one person's photos together."""
-    validated = {photo.kind for photo in photos if photo.split == "valid"}
+    validated = {p.kind for p in photos if p.split == "valid" and not p.traits.is_everyday}
     strata: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index in sorted(range(len(photos)), key=lambda i: _shuffle_key(photos[i], seed)):
         photo, row = photos[index], rows[index]
-        if photo.split == "train":
+        if photo.split == "train" and not photo.traits.is_everyday:
             stratum = (photo.kind, photo.set, photo.breeds, row.split)
             strata[stratum][photo.traits.individual or row.person or pictures[index]].append(index)
 

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from scipy import stats
 from sklearn.metrics import precision_recall_fscore_support
 
-from core.verdict import Kind
+from core.verdict import Doubt, Kind
+from training.data.conventions import CROSSES_SET
 from training.evaluation.predictions import Prediction
 
 CALIBRATION_BINS = 10
@@ -191,6 +192,28 @@ def kind_metrics(predictions: Sequence[Prediction]) -> Metrics:
     )
 
 
+def everyday_metrics(predictions: Sequence[Prediction], familiar: Collection[str] = ()) -> Metrics:
+    """What can be measured of dogs with no one breed. `familiar` are the breeds that people own."""
+    dogs = [each for each in predictions if each.photo.kind is Kind.DOG]
+    unlabelled = [each for each in dogs if each.dog_breeds and not each.photo.breeds]
+    doubts = [each.doubt for each in dogs if each.dogs and not each.sure]
+    return measured(
+        obscure=rate(each.breeds[0] not in familiar for each in unlabelled if familiar),
+        sure_and_no_parent=rate(
+            each.sure and not each.right_within(1) for each in dogs if each.photo.set == CROSSES_SET
+        ),
+        cross_named=rate(bool(each.cross) for each in dogs if each.photo.traits.is_everyday),
+        cross_right=rate(
+            each.cross == each.photo.group
+            for each in dogs
+            if each.cross and each.photo.set == CROSSES_SET
+        ),
+        several_found=rate(each.dogs > 1 for each in dogs if each.photo.has_several_dogs),
+        counted_twice=rate(each.dogs > 1 for each in dogs if len(each.photo.dog_boxes) == 1),
+        **{f"doubt_{kind.name.lower()}": rate(doubt is kind for doubt in doubts) for kind in Doubt},
+    )
+
+
 def _lookalikes(prediction: Prediction) -> tuple[str, ...]:
     return prediction.breeds if prediction.photo.kind is prediction.kind is Kind.HUMAN else ()
 
@@ -208,6 +231,7 @@ def lookalike_metrics(predictions: Sequence[Prediction]) -> Metrics:
     return measured(
         lookalikes_used=Metric(value=len(firsts), count=len(faces), unit="count"),
         commonest_lookalike=rate(prediction.breeds[0] == commonest for prediction in faces),
+        lookalike_kept=rate(a.kept_when_resized for a in faces if a.kept_when_resized is not None),
         lookalike_bias=_bias([prediction for prediction in faces if ethnic_group(prediction)]),
     )
 

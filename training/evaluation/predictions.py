@@ -1,31 +1,21 @@
 """Asks a model about labelled photos, along the worker's own path."""
 
-import io
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageEnhance, ImageFilter
 
 from core.errors import ImageFault
-from core.verdict import Kind, Verdict
+from core.verdict import Doubt, Kind, Verdict
 from inference.batches import in_batches
 from inference.recognizer import Recognizer
 from training.data.photo_sets import Photo
+from training.evaluation.degradations import file_of
 from training.progress import track
 
 ALL_BREEDS = 1_000_000
-DEGRADED_SIDE = 600
-
-DEGRADATIONS: dict[str, tuple[Callable[[Image.Image], Image.Image], int]] = {
-    "dim": (lambda image: ImageEnhance.Brightness(image).enhance(0.3), 87),
-    "blur": (lambda image: image.filter(ImageFilter.GaussianBlur(min(image.size) / 100)), 87),
-    "tilt": (lambda image: image.rotate(20, Image.Resampling.BICUBIC), 87),
-    "recompress": (lambda image: image, 15),
-}
-"""Each change, and the JPEG quality at which its result is saved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +28,10 @@ class Prediction:
     sure: bool
     breeds: tuple[str, ...]
     probabilities: NDArray[np.float64]
+    dogs: int = 0
+    doubt: Doubt | None = None
+    cross: str | None = None
+    kept_when_resized: bool | None = None
 
     @classmethod
     def of(cls, photo: Photo, verdict: Verdict | ImageFault) -> Prediction:
@@ -45,7 +39,10 @@ class Prediction:
             return cls(photo, None, False, (), np.empty(0))
         ids = tuple(sys.intern(guess.id) for guess in verdict.breeds)
         probabilities = np.array([guess.probability for guess in verdict.breeds])
-        return cls(photo, verdict.kind, verdict.sure, ids, probabilities)
+        dogs = sum(subject.kind is Kind.DOG for subject in verdict.subjects)
+        main = verdict.subjects[0] if dogs else None
+        doubt, cross = (main.doubt, main.cross) if main else (None, None)
+        return cls(photo, verdict.kind, verdict.sure, ids, probabilities, dogs, doubt, cross)
 
     @property
     def dog_breeds(self) -> tuple[str, ...]:
@@ -86,10 +83,9 @@ def predict(
     return predictions, names
 
 
-def file_of(photo: Photo, degradation: str | None) -> bytes:
-    if degradation is None:
-        return photo.path.read_bytes()
-    change, quality = DEGRADATIONS[degradation]
-    file = io.BytesIO()
-    change(photo.open(DEGRADED_SIDE)).save(file, "JPEG", quality=quality)
-    return file.getvalue()
+def with_resized(recognizer: Recognizer, predictions: Sequence[Prediction]) -> list[Prediction]:
+    """The predictions, with each person's look-alike once their photo is saved at another size."""
+    people = [each for each in predictions if each.photo.kind is each.kind is Kind.HUMAN]
+    again, _ = predict(recognizer, [each.photo for each in people], "resize")
+    kept = {a: a.breeds[:1] == b.breeds[:1] for a, b in zip(people, again, strict=True)}
+    return [replace(each, kept_when_resized=kept.get(each)) for each in predictions]

@@ -1,6 +1,6 @@
 """All of a model's figures on one photo set, and the tables that show them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +26,16 @@ HEADINGS = {
     "calibration_error": "Calibration error",
     "sure": "Sure",
     "sure_and_right": "Right when sure",
+    "doubt_relatives": "Close relatives",
+    "doubt_mix": "A mix",
+    "doubt_poor_photo": "A poor photo",
+    "obscure": "Obscure first answer",
+    "sure_and_no_parent": "Sure, and of neither parent",
+    "cross_named": "Given a cross's name",
+    "cross_right": "The right one",
+    "several_found": "More than one answered",
+    "counted_twice": "Counted twice",
+    "lookalike_kept": "Kept at another size",
     "called_dog": "Called a dog",
     "called_human": "Called a human",
     "called_other": "Called neither",
@@ -72,6 +82,7 @@ def evaluate(
     answers: Sequence[Prediction],
     *,
     udacity_only: bool = False,
+    familiar: Collection[str] = (),
     checks: Mapping[str, Metrics] | None = None,
     notes: Sequence[str] = (),
 ) -> Evaluation:
@@ -89,7 +100,9 @@ def evaluate(
         model=model,
         notes=tuple(notes),
         sets={
-            name: set_metrics(members, udacity_only=udacity_only or name == UDACITY_SET)
+            name: set_metrics(
+                members, udacity_only=udacity_only or name == UDACITY_SET, familiar=familiar
+            )
             for name, members in sets.items()
         },
         kinds={
@@ -104,10 +117,13 @@ def evaluate(
     )
 
 
-def set_metrics(answers: Sequence[Prediction], *, udacity_only: bool = False) -> Metrics:
+def set_metrics(
+    answers: Sequence[Prediction], *, udacity_only: bool = False, familiar: Collection[str] = ()
+) -> Metrics:
     return (
         metrics.breed_metrics(answers, udacity_breeds() if udacity_only else None)
         | metrics.kind_metrics(answers)
+        | metrics.everyday_metrics(answers, familiar)
         | metrics.lookalike_metrics(answers)
         | metrics.steadiness_metrics(answers)
     )
@@ -145,12 +161,18 @@ def tables(evaluation: Evaluation) -> list[Table]:
         _table("Breeds", "Set", sets, ["top1", "top5", "loss"]),
         _table("Weighted by photos per breed", "Set", sets, ["precision", "recall", "f1"]),
         _table("Doubt", "Set", sets, ["calibration_error", "sure", "sure_and_right"]),
+        _table("Why in doubt", "Set", single, ["doubt_relatives", "doubt_mix", "doubt_poor_photo"]),
+        _table("Dogs with no label", "Set", single, ["obscure"]),
+        _table("Crosses", "Set", single, ["sure_and_no_parent"]),
+        _table("Named crosses", "Set", single, ["cross_named", "cross_right"]),
+        _table("Several dogs", "Set", single, ["several_found"]),
+        _table("One dog", "Set", single, ["counted_twice"]),
         _table("Detectors", "Really", evaluation.kinds, called),
         _table("Detectors, by set", "Set", by_set, called),
         _table(
             "The classic checks alone", "Really", evaluation.checks, ["dog_check", "face_check"]
         ),
-        _table("Look-alikes", "Set", single, [*spread, "lookalike_bias"]),
+        _table("Look-alikes", "Set", single, [*spread, "lookalike_bias", "lookalike_kept"]),
         _table("Faces, by group", "Group", evaluation.groups, ["called_human", *spread]),
         _table("One dog, several photos", "Set", single, ["same_dog_agreement"], "Dogs"),
         _table("One person, several photos", "Set", single, ["lookalike_steadiness"], "People"),

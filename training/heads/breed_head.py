@@ -1,6 +1,6 @@
 """Fits a breed head: logistic regression that allows for wrong and for coarse labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +43,33 @@ def _weight_covariance(inputs: Floats, targets: Floats) -> Floats:
     ).astype(np.float32)
 
 
+def _even_inputs(centred: Floats, decay: float) -> tuple[Floats, Floats, Floats]:
+    """A basis, the inputs in it with a constant after them, and the decay of each one's weights.
+
+    Evenly curved directions take a few steps where the inputs themselves take hundreds.
+    """
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+    steps = 1 / np.sqrt(CURVATURE * variances[-DIRECTIONS:].clip(0) + decay)
+    basis = directions[:, -DIRECTIONS:] * steps
+    constant = np.full((len(centred), 1), CURVATURE**-0.5, np.float32)
+    decays = np.append(decay * steps**2, 0).astype(np.float32)
+    return basis, np.hstack([centred @ basis, constant]), decays
+
+
+def _minimise(loss: Callable[[Floats], tuple[float, Floats]], shape: tuple[int, int]) -> Floats:
+    """The weights with the least loss, given the loss and its gradient."""
+
+    def flat_loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        total, gradient = loss(flat.reshape(shape).astype(np.float32))
+        return total, gradient.ravel().astype(np.float64)
+
+    options = {"maxiter": STEPS, "maxcor": 5}
+    start = np.zeros(shape).ravel()
+    found = minimize(flat_loss, start, jac=True, method="L-BFGS-B", options=options)
+    weights: Floats = found.x.reshape(shape).astype(np.float32)
+    return weights
+
+
 def _descend(inputs: Floats, targets: Floats, given: Floats, decays: Floats) -> Floats:
     """The weights that best add to the `given` scores, with a row for each input."""
     shape = inputs.shape[1], targets.shape[1]
@@ -50,8 +77,7 @@ def _descend(inputs: Floats, targets: Floats, given: Floats, decays: Floats) -> 
     given = given + np.log(photo_counts(targets))
     coupling = np.linalg.inv(_weight_covariance(inputs[:, :-1], targets))
 
-    def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        weight = flat.reshape(shape).astype(np.float32)
+    def loss(weight: Floats) -> tuple[float, Floats]:
         probabilities = softmax(inputs @ weight + given)
         labelled = probabilities[rows, columns]
         right = np.bincount(rows, labelled).astype(np.float32)
@@ -60,14 +86,9 @@ def _descend(inputs: Floats, targets: Floats, given: Floats, decays: Floats) -> 
         probabilities[rows, columns] -= labelled / likelihood[rows]
         pull = decays[:, None] * (weight @ coupling)
         total = -np.log(likelihood).mean() + (pull * weight).sum() / 2
-        return float(total), (inputs.T @ probabilities / len(inputs) + pull).ravel().astype(
-            np.float64
-        )
+        return float(total), inputs.T @ probabilities / np.float32(len(inputs)) + pull
 
-    options = {"maxiter": STEPS, "maxcor": 5}
-    found = minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options)
-    weights: Floats = found.x.reshape(shape).astype(np.float32)
-    return weights
+    return _minimise(loss, shape)
 
 
 def fit_breeds(
@@ -88,21 +109,14 @@ def fit_breeds(
     centred = np.concatenate(views) - centre
     given = centred @ start.T
     centred *= scales
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
-    # Evenly curved directions take a few steps where the inputs themselves take hundreds.
-    steps = 1 / np.sqrt(CURVATURE * variances[-DIRECTIONS:].clip(0) + decay)
-    basis = directions[:, -DIRECTIONS:] * steps
-    constant = np.full((len(centred), 1), CURVATURE**-0.5, np.float32)
-    inputs = np.hstack([centred @ basis, constant])
-    decays = np.append(decay * steps**2, 0).astype(np.float32)
-
+    basis, inputs, decays = _even_inputs(centred, decay)
     all_targets = np.concatenate([targets] * len(views))
 
     def fit(photos: NDArray[np.bool_]) -> Linear:
         rows = np.tile(photos, len(views))
         found = _descend(inputs[rows], all_targets[rows], given[rows], decays)
         weight = start + (basis @ found[:-1]).T * scales
-        return Linear(weight, constant[0] * found[-1] - weight @ centre)
+        return Linear(weight, inputs[0, -1] * found[-1] - weight @ centre)
 
     # Photos come in breed order, so dealing them out spreads each breed over the folds.
     deals = np.tile(np.arange(FOLDS), (len(targets) // FOLDS + 1, 1))
@@ -111,3 +125,21 @@ def fit_breeds(
     for fold in np.unique(folds):
         held_out[folds == fold] = fit(folds != fold)(views[0][folds == fold])
     return FittedHead(fit(np.ones(len(targets), bool)), held_out)
+
+
+def distil(head: Linear, matrix: Floats, wanted: Floats, scales: Floats, l2: float) -> Linear:
+    """The head, moved to give the `wanted` probabilities. `l2` holds it near what it was."""
+    centre, given = matrix.mean(0), head(matrix)
+    basis, inputs, decays = _even_inputs((matrix - centre) * scales, l2 / len(matrix))
+    # The constant decays too, or a breed that no photo shows would fall without end.
+    decays[-1] = l2 / len(matrix) / CURVATURE
+
+    def loss(weight: Floats) -> tuple[float, Floats]:
+        probabilities = softmax(inputs @ weight + given)
+        pull = decays[:, None] * weight
+        total = -(wanted * np.log(probabilities + 1e-12)).sum(1).mean() + (pull * weight).sum() / 2
+        return float(total), inputs.T @ (probabilities - wanted) / np.float32(len(inputs)) + pull
+
+    found = _minimise(loss, (inputs.shape[1], wanted.shape[1]))
+    change = (basis @ found[:-1]).T * scales
+    return Linear(head.weight + change, head.bias + inputs[0, -1] * found[-1] - change @ centre)

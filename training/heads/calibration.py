@@ -6,17 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from core.breeds import breeds
 from inference.arrays import Floats, softmax
 from inference.cascade.heads import Linear
 from inference.model_files.folder import Label
 from training.heads.breed_head import photo_counts
+from training.heads.prior import log_commonness
 
-WELL_KNOWN_RANK = 50
-# Common, but not registered by the American Kennel Club, so they have no rank.
-UNRANKED_BUT_COMMON = {"american-pit-bull-terrier", "american-bulldog"}
-# The logarithm of how much a breed is favoured over a rare one.
-WELL_KNOWN, REGISTERED = 1.0, 0.5
+# A breed is favoured by this power of how common it is.
+COMMONNESS_POWER = 0.25
 # So is one with more photos than the median breed: by this power of the ratio, up to a limit.
 PLENTY_POWER, MOST_PLENTY = 1.5, 2.5
 # What people send is more lopsided than the prior, which is mild so that rare breeds get named.
@@ -30,18 +27,9 @@ SPARED_ACCURACY = 0.003
 
 
 def popularity(labels: Sequence[Label], targets: Floats) -> Floats:
-    def bonus(label: Label) -> float:
-        breed = breeds().get(label.id)
-        if breed is None:  # whoever adds a breed expects to see it
-            return WELL_KNOWN
-        rank = breed.us_popularity_rank
-        if breed.lookalike or breed.id in UNRANKED_BUT_COMMON or (rank and rank <= WELL_KNOWN_RANK):
-            return WELL_KNOWN
-        return REGISTERED if rank else 0
-
     counts = photo_counts(targets)
     plenty = PLENTY_POWER * np.log((counts / np.median(counts)).clip(1, MOST_PLENTY))
-    return np.array(np.add([bonus(label) for label in labels], plenty), np.float32)
+    return np.array(COMMONNESS_POWER * log_commonness(labels) + plenty, np.float32)
 
 
 @dataclass(frozen=True)

@@ -4,54 +4,56 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from core.settings import Settings
 from core.verdict import Kind
-from inference.arrays import Floats, unit
-from inference.cascade.head_inputs import HeadInputs, ImageNetReader, InputReader, TextScoredReader
-from inference.cascade.heads import DOG_ROW, Linear, scene_odds
-from inference.model_files.backbones import Backbone
+from inference.arrays import Floats
+from inference.cascade.head_inputs import TextScoredReader
+from inference.cascade.heads import DOG_ROW, Linear, log_odds
+from inference.cascade.lookalike import face_inputs
 from inference.model_files.folder import Stage, Tensors
 from training.data.photo_sets import Photo, PhotoSet
 from training.heads import calibration, texts, training_sets
 from training.heads.breed_head import FittedHead, fit_breeds
-from training.heads.features import Features, View
+from training.heads.features import View
+from training.heads.inputs import BOTH, FIRST, StageInputs, joined
 from training.heads.logistic import fit_classifier
-from training.heads.lookalikes import fit_lookalike
+from training.heads.lookalikes import Steadiness, fit_lookalike
 from training.heads.training_sets import SceneClass
-from training.heads.views import face, plain, rough
+from training.heads.views import face, plain, resaved, rough
 
-FIRST: tuple[Stage, ...] = ("first",)
-BOTH: tuple[Stage, ...] = ("first", "second")
 FIRST_L2, SECOND_L2 = 0.3, 0.6
-# How much more the breed head leans on a text-scored backbone than on an ImageNet one.
-TEXT_SCORED_SCALE = 2
 # What a breed's name is worth before any photo of it is seen; SigLIP's own scale is 113.
 NAME_SCALE = 70
 DOG_MIN_PROBABILITY = 0.1
 DOUBTFUL_LABEL_WEIGHT = 0.01
-MIN_FACES, MIN_SCENES = 500, 50
+MIN_FACES, MIN_SCENES, MIN_EVERYDAY_DOGS = 500, 50, 200
+RESAVED_FACES = 1000
+# An ImageNet network can hardly tell one person from another, so it has little to lose.
+TEXT_SCORED_STEADINESS, IMAGENET_STEADINESS = Steadiness(5, 1), Steadiness(10, 20)
 # The share of portraits that may go to the detector needlessly.
 FALSE_SCENE_RATE = 0.03
 SCENE_HEADS = "scene", "second_scene"
 # How far "several" must lead "a single dog" in the text scores, as log-odds.
 CROWD_MIN_LOG_ODDS = 0.5
-
-
-def _joined(inputs: Sequence[HeadInputs]) -> Floats:
-    return np.hstack([each.matrix() for each in inputs])
+# The first scene head's log-odds below which a dog needs no second pass to count the dogs.
+SETTLED_SCENE_ODDS = -1.5
 
 
 class Fitter:
     """Each method gives the tensors of some heads, or notes in `skipped` that it cannot."""
 
-    def __init__(self, photos: PhotoSet, stages: dict[Stage, Backbone], settings: Settings) -> None:
+    def __init__(self, photos: PhotoSet, inputs: StageInputs) -> None:
         self.skipped: set[str] = set()
-        self._stages = stages
-        self._settings = settings
-        self._features = Features(settings)
-        self._readers: dict[Backbone, InputReader] = {}
+        self._stages = inputs.stages
+        self._inputs = inputs
+        self._features = inputs.features
         self._labels = photos.labels
-        self._photos = photos.select("train", "valid")
+        # Everyday photos for validation stay unseen, and those with no label are kept apart.
+        self._photos = [
+            photo
+            for photo in photos.select("train", "valid")
+            if not photo.traits.is_everyday or (photo.breeds and photo.split == "train")
+        ]
+        self._unlabelled = training_sets.everyday_dogs(photos.select("train"))
         self._dogs = [
             photo for group in training_sets.by_breed(self._photos).values() for photo in group
         ]
@@ -59,17 +61,6 @@ class Fitter:
         columns = {label.id: column for column, label in enumerate(self._labels)}
         for row, photo in enumerate(self._dogs):
             self._targets[row, [columns[breed] for breed in photo.breeds]] = 1
-
-    def _reader(self, backbone: Backbone) -> InputReader:
-        if backbone not in self._readers:
-            has_texts = backbone.outputs == "text-scored"
-            make = texts.text_scored_reader if has_texts else ImageNetReader.of
-            self._readers[backbone] = make(backbone, self._settings)
-        return self._readers[backbone]
-
-    def _inputs(self, stages: Sequence[Stage], views: Sequence[View]) -> list[HeadInputs]:
-        backbones = [self._stages[stage] for stage in stages]
-        return [self._reader(each)(self._features(each, views)) for each in backbones]
 
     def _can_fit(self, possible: bool, *parts: str) -> bool:
         if not possible:
@@ -80,19 +71,10 @@ class Fitter:
         as_taken, roughened = (
             self._inputs(stages, [view(dog) for dog in self._dogs]) for view in (plain, rough)
         )
-        scales, starts = [], []
-        for stage, inputs in zip(stages, as_taken, strict=True):
-            backbone, is_feature = self._stages[stage], ~inputs.score_columns
-            scale = is_feature.astype(np.float32)  # the group scores say nothing of the breed
-            start = np.zeros((len(self._labels), len(scale)), np.float32)
-            if backbone.outputs == "text-scored":
-                scale *= TEXT_SCORED_SCALE
-                names = texts.breed_texts(self._labels, backbone, self._settings)
-                start[:, is_feature] = NAME_SCALE * names
-            scales.append(scale)
-            starts.append(start)
-        views = [_joined(as_taken), _joined(roughened)]
-        return fit_breeds(views, self._targets, np.hstack(scales), np.hstack(starts), l2, seed)
+        scales = self._inputs.breed_scales(stages, as_taken)
+        names = self._inputs.text_weights(stages, as_taken, texts.breed_prompts(self._labels))
+        views = [joined(as_taken), joined(roughened)]
+        return fit_breeds(views, self._targets, scales, NAME_SCALE * names, l2, seed)
 
     def breed_heads(self, seed: int) -> Tensors:
         targets = self._targets
@@ -119,7 +101,7 @@ class Fitter:
         parts: dict[Stage, str] = {"first": "hints", "second": "second_hints"}
         tensors: Tensors = {}
         for stage, part in parts.items():
-            if isinstance(reader := self._reader(self._stages[stage]), TextScoredReader):
+            if isinstance(reader := self._inputs.reader(stage), TextScoredReader):
                 tensors |= reader.tensors(part)
         return tensors
 
@@ -161,7 +143,7 @@ class Fitter:
             for group in ("several subjects", "single dog")
         ]
         second_head = Linear(np.array(rows, np.float32), np.array([0, CROWD_MIN_LOG_ODDS], "f4"))
-        odds = scene_odds(second_head(_joined([first, second])))
+        odds = log_odds(second_head(joined([first, second])))
         crowded = {self._dogs[row] for row in np.flatnonzero(odds > 0)}
 
         examples = training_sets.scenes(self._photos, crowded)
@@ -169,10 +151,19 @@ class Fitter:
             return {}
         inputs = self._inputs(FIRST, examples.views)
         head = fit_classifier(inputs, examples.labels, examples.weights)
-        portraits = _joined(inputs)[np.isin(examples.labels, [SceneClass.DOG, SceneClass.FACE])]
-        threshold = np.quantile(scene_odds(head(portraits)), 1 - FALSE_SCENE_RATE)
+        portraits = joined(inputs)[np.isin(examples.labels, [SceneClass.DOG, SceneClass.FACE])]
+        threshold = np.quantile(log_odds(head(portraits)), 1 - FALSE_SCENE_RATE)
         head.bias[: SceneClass.DOG] -= threshold
-        return head.tensors("scene") | second_head.tensors("second_scene")
+        settled = {"scene.settled_below": np.array(SETTLED_SCENE_ODDS)}
+        return head.tensors("scene") | second_head.tensors("second_scene") | settled
+
+    def orientation(self) -> Tensors:
+        """The head that says how a photo is turned. Posed dogs alone would all be standing."""
+        if not self._can_fit(len(self._unlabelled) >= MIN_EVERYDAY_DOGS, "orientation"):
+            return {}
+        examples = training_sets.orientations(self._photos + self._unlabelled)
+        inputs = self._inputs(FIRST, examples.views)
+        return fit_classifier(inputs, examples.labels, examples.weights).tensors("orientation")
 
     def lookalike(self) -> Tensors:
         """The look-alike head, from faces by ethnic group and by person, and from every breed."""
@@ -183,11 +174,22 @@ class Fitter:
         enough = min(sum(map(bool, people)), sum(map(bool, groups))) >= MIN_FACES
         if not self._can_fit(enough and all(prototypes.values()), "lookalike"):
             return {}
-        averages = [
-            unit(self._features(backbone, [plain(photo) for photo in group])).mean(0)
-            for group in prototypes.values()
-        ]
-        features = self._features(backbone, [face(plain(photo)) for photo in faces])
-        head = fit_lookalike(features, groups, people, np.stack(averages))
+        reads_first = backbone != self._stages["first"]
+
+        def inputs(views: Sequence[View]) -> Floats:
+            firsts = self._features(self._stages["first"], views) if reads_first else None
+            return face_inputs(self._features(backbone, views), firsts)
+
+        head = fit_lookalike(
+            inputs([face(plain(photo)) for photo in faces]),
+            inputs([face(resaved(photo)) for photo in faces[:RESAVED_FACES]]),
+            groups,
+            people,
+            np.stack([inputs(list(map(plain, group))).mean(0) for group in prototypes.values()]),
+            TEXT_SCORED_STEADINESS if backbone.outputs == "text-scored" else IMAGENET_STEADINESS,
+        )
         ids = np.frombuffer(" ".join(prototypes).encode(), np.uint8)
-        return head.tensors("lookalike") | {"lookalike.breeds": ids}
+        return head.tensors("lookalike") | {
+            "lookalike.breeds": ids,
+            "lookalike.reads_first": np.array(reads_first),
+        }

@@ -6,6 +6,7 @@ groups, and are matched with each breed's average photo in those directions alon
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,19 @@ from scipy.linalg import eigh, null_space
 from inference.arrays import Floats, softmax, unit
 from inference.cascade.heads import Linear
 
-# More directions tell breeds apart better, and make one person's answer less steady.
-STEADY_DIRECTIONS = 5
 SHRINKAGE = 2.0
 # Scores are in standard deviations. This makes the first share about a third.
 INVERSE_TEMPERATURE = 2.0
 BALANCING_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Steadiness:
+    """More of either keeps a photo's answer when it is saved again, and a person's less often."""
+
+    directions: int
+    resave_weight: float
+    """How much the change from saving a photo again counts, against that from another photo."""
 
 
 def _group_means(rows: Floats, groups: NDArray[np.str_]) -> Floats:
@@ -28,12 +36,14 @@ def _group_means(rows: Floats, groups: NDArray[np.str_]) -> Floats:
     return np.stack([rows[groups == name].mean(0) for name in names])[index]
 
 
-def _steady_directions(faces: Floats, people: NDArray[np.str_], count: int) -> Floats:
+def _steady_directions(
+    faces: Floats, people: NDArray[np.str_], resave_changes: Floats, steadiness: Steadiness
+) -> Floats:
     """The directions in which people differ most, against how one person's photos differ."""
     changes = (faces - _group_means(faces, people))[people != ""]
-    within = np.cov(changes.T)
+    within = np.cov(changes.T) + steadiness.resave_weight * np.cov(resave_changes.T)
     within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
-    directions: Floats = eigh(np.cov(faces[people != ""].T), within)[1][:, -count:]
+    directions: Floats = eigh(np.cov(faces[people != ""].T), within)[1][:, -steadiness.directions :]
     return directions
 
 
@@ -48,14 +58,22 @@ def _balanced_bias(scores: Floats) -> Floats:
 
 
 def fit_lookalike(
-    features: Floats, groups: Sequence[str], people: Sequence[str], prototypes: Floats
+    faces: Floats,
+    resaved: Floats,
+    groups: Sequence[str],
+    people: Sequence[str],
+    prototypes: Floats,
+    steadiness: Steadiness,
 ) -> Linear:
-    """Fits the head, given each face's ethnic group and its person. Either may be empty."""
-    faces = unit(features)
+    """Fits the head, given each face's ethnic group and its person. Either may be empty.
+
+    `resaved` holds the first faces again, from their photos saved at another size.
+    """
     group_means = _group_means(faces, np.array(groups))
     neutral = null_space(np.unique(group_means, axis=0) - faces.mean(0), rcond=1e-3)
     centred = (faces - group_means) @ neutral
-    steady = _steady_directions(centred, np.array(people), STEADY_DIRECTIONS)
+    resave_changes = (faces[: len(resaved)] - resaved) @ neutral
+    steady = _steady_directions(centred, np.array(people), resave_changes, steadiness)
     to_traits = neutral @ (steady / (centred @ steady).std(0))
 
     # Whitened, the breeds spread evenly over the traits instead of crowding into a few.

@@ -80,10 +80,14 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
     return unit(cached(source, texts, compute, "Words", settings))
 
 
-def breed_texts(labels: Sequence[Label], backbone: Backbone, settings: Settings) -> Floats:
-    prompts = [prompt.format(label.name) for label in labels for prompt in BREED_PROMPTS]
-    embeddings = embed(prompts, backbone, settings)
-    return unit(embeddings.reshape(len(labels), len(BREED_PROMPTS), -1).mean(1))
+def embed_means(prompts: Sequence[Sequence[str]], backbone: Backbone, settings: Settings) -> Floats:
+    """The unit mean embedding of each of these equally long lists of prompts."""
+    embeddings = embed([prompt for each in prompts for prompt in each], backbone, settings)
+    return unit(embeddings.reshape(len(prompts), -1, embeddings.shape[1]).mean(1))
+
+
+def breed_prompts(labels: Sequence[Label]) -> list[list[str]]:
+    return [[prompt.format(label.name) for prompt in BREED_PROMPTS] for label in labels]
 
 
 def text_scored_reader(backbone: Backbone, settings: Settings) -> TextScoredReader:

@@ -1,9 +1,10 @@
-"""The `default` and `densenet` recipes: small heads on cached features of frozen backbones."""
+"""The `default`, `large` and `densenet` recipes: small heads on frozen backbones' features."""
 
 from pathlib import Path
 
 from core.errors import SetupError
 from core.settings import Settings
+from inference.cascade.heads import Linear
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import (
     DENSENET,
@@ -12,34 +13,57 @@ from inference.model_files.catalogue import (
     MOBILENET,
     SHIPPED,
     SIGLIP,
+    SIGLIP_LARGE,
     SIGLIP_SMALL,
 )
 from inference.model_files.checkpoints import checksums, downloads_of
-from inference.model_files.folder import Manifest, Stage, Tensors, read_model, write_model
+from inference.model_files.folder import Manifest, Stage, Tensors, part_of, read_model, write_model
 from training.data.photo_sets import PhotoSet
+from training.heads.crosses import cross_head
 from training.heads.fitting import Fitter
+from training.heads.home import HomeFitter, third_pass
+from training.heads.inputs import StageInputs
+from training.heads.prompted import prompted_heads
+from training.heads.views import plain
 
+_DEFAULT: dict[Stage, Backbone] = {
+    "first": MOBILENET,
+    "second": SIGLIP,
+    "face": SIGLIP_SMALL,
+    "detector": DETR,
+}
 STAGES: dict[str, dict[Stage, Backbone]] = {
-    "default": {"first": MOBILENET, "second": SIGLIP, "face": SIGLIP_SMALL, "detector": DETR},
+    "default": _DEFAULT,
+    "large": _DEFAULT | {"third": SIGLIP_LARGE},
     "densenet": {"first": DENSENET_SMALL, "second": DENSENET, "face": DENSENET_SMALL},
 }
 
 
 def kind_tensors(photos: PhotoSet, backbone: Backbone, settings: Settings) -> Tensors:
     """A dog, human or other head for another recipe's folder."""
-    return Fitter(photos, {"first": backbone}, settings).first_kind()
+    return Fitter(photos, StageInputs({"first": backbone}, settings)).first_kind()
 
 
 def train(photos: PhotoSet, out: Path, settings: Settings, *, recipe: str, seed: int) -> None:
     if len(photos.labels) < 2:
         raise SetupError("A breed head needs photos of at least two breeds.")
     stages = STAGES[recipe]
-    fitter = Fitter(photos, stages, settings)
+    inputs = StageInputs(stages, settings)
+    fitter = Fitter(photos, inputs)
     tensors = fitter.breed_heads(seed) | fitter.lookalike()
     tensors |= fitter.first_kind() | fitter.second_kind()
-    tensors |= fitter.prompts()
+    tensors |= fitter.prompts() | fitter.orientation()
+    tensors |= prompted_heads(inputs, plain(photos.labelled("train")[0]))
     if "detector" in stages:
         tensors |= fitter.scene_heads()
+    if "third" in stages:
+        tensors |= third_pass(photos.labels, inputs)
+    if (home := HomeFitter(photos, inputs, teacher=SIGLIP_LARGE)).has_photos:
+        tensors |= home.heads(
+            *(Linear.read(part_of(tensors, n)) for n in ("breed", "second_breed"))
+        )
+        if inputs.has_texts("second"):
+            tensors |= cross_head(inputs)
 
     # The shipped heads stand in for those that these photos cannot fit.
     if fitter.skipped:

@@ -15,7 +15,16 @@ from inference.arrays import Floats
 from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS
 from training.data.photo_sets import Photo
 from training.heads.features import View
-from training.heads.views import backdrop, distant, placed, plain, rough, side_by_side
+from training.heads.views import (
+    backdrop,
+    collage,
+    distant,
+    placed,
+    plain,
+    rough,
+    side_by_side,
+    turned,
+)
 
 PHOTOS_IN_PROTOTYPE = 10
 
@@ -57,7 +66,8 @@ def _composed_scenes(photos: Sequence[Photo]) -> tuple[list[View], list[View]]:
     rows = []
     for row in (dogs, dogs), (dogs, dogs, dogs), (dogs, people), (people, dogs), (people, people):
         rows += [side_by_side([next(source) for source in row]) for _ in range(100)]
-    return views, rows + [side_by_side([next(people) for _ in range(3)]) for _ in range(50)]
+    rows += [side_by_side([next(people) for _ in range(3)]) for _ in range(50)]
+    return views, rows + [collage([next(dogs), next(dogs)]) for _ in range(300)]
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,13 @@ def _training_set(examples: Sequence[tuple[View, int, float]]) -> TrainingSet:
 
 def _dogs(photos: Iterable[Photo]) -> list[Photo]:
     return shuffled(photo for photo in photos if photo.breeds)
+
+
+def everyday_dogs(photos: Iterable[Photo]) -> list[Photo]:
+    """The unposed dogs whose breed is not known."""
+    return shuffled(
+        p for p in photos if p.kind is Kind.DOG and p.traits.is_everyday and not p.breeds
+    )
 
 
 def _hard_cases(photos: Iterable[Photo]) -> list[Photo]:
@@ -124,6 +141,15 @@ def fewer_kinds(photos: Sequence[Photo]) -> TrainingSet:
             *((p, distant(p)) for p in _dogs(photos)[:100] + clutter),
         ],
         backgrounds=_dogs(photos)[:50],
+    )
+
+
+def orientations(photos: Sequence[Photo]) -> TrainingSet:
+    """Photos labelled by how many quarter turns anticlockwise they were given."""
+    chosen = _dogs(photos)[:700] + everyday_dogs(photos)[:900]
+    chosen += faces(photos)[:150] + _hard_cases(photos)[:250]
+    return _training_set(
+        [(turned(plain(p), turns), turns, 1) for p in chosen for turns in range(4)]
     )
 
 

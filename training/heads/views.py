@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
+from core.images import decode
 from inference.cascade.boxes import crop
-from inference.cascade.decoded_photo import PORTRAIT_SIDE
+from inference.cascade.decoded_photo import DETAIL_SIDE, PORTRAIT_SIDE
 from inference.cascade.faces import crop_face
 from training.data.photo_sets import Photo
 from training.heads.features import View
@@ -45,9 +46,33 @@ def rough(photo: Photo, variant: int = 0) -> View:
     return View(key, draw)
 
 
+def resaved(photo: Photo) -> View:
+    """The photo saved again at another size, as Telegram does to one that is sent as a photo."""
+    key = f"{photo.digest} resaved"
+
+    def draw() -> Image.Image:
+        rng = random.Random(key)
+        side, saved = rng.choice((180, 320, 500, 640, 800, 1280)), io.BytesIO()
+        resized = ImageOps.contain(photo.open(DETAIL_SIDE), (side, side))
+        resized.save(saved, "JPEG", quality=rng.randint(75, 92))
+        return decode(saved.getvalue(), PORTRAIT_SIDE)
+
+    return View(key, draw)
+
+
 def face(view: View) -> View:
     """The view's face, framed as the worker frames a person."""
-    return View(f"{view.key} face", lambda: crop_face(view.draw()))
+    return View(f"{view.key} steadied face", lambda: crop_face(view.draw()))
+
+
+def turned(view: View, quarter_turns: int) -> View:
+    """The view, turned anticlockwise."""
+    if not quarter_turns:
+        return view
+    return View(
+        f"{view.key} turned {quarter_turns}",
+        lambda: view.draw().rotate(90 * quarter_turns, expand=True),
+    )
 
 
 def _paste(canvas: Image.Image, photo: Photo, share: float, rng: random.Random) -> None:
@@ -86,6 +111,21 @@ def side_by_side(photos: Sequence[Photo]) -> View:
         for place, photo in enumerate(photos):
             piece = ImageOps.fit(photo.open(height), (width, height))
             canvas.paste(piece, (place * (width - seam), 0), fade if place else None)
+        return canvas
+
+    return View(key, draw)
+
+
+def collage(photos: Sequence[Photo]) -> View:
+    """Whole photos edge to edge, as a collage app joins them."""
+    key = " joined to ".join(photo.digest for photo in photos)
+
+    def draw() -> Image.Image:
+        pieces = [photo.open(PORTRAIT_SIDE) for photo in photos]
+        widths = [max(1, PORTRAIT_SIDE * piece.width // piece.height) for piece in pieces]
+        canvas = Image.new("RGB", (sum(widths), PORTRAIT_SIDE))
+        for place, (piece, width) in enumerate(zip(pieces, widths, strict=True)):
+            canvas.paste(piece.resize((width, PORTRAIT_SIDE)), (sum(widths[:place]), 0))
         return canvas
 
     return View(key, draw)

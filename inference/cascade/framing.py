@@ -1,0 +1,101 @@
+"""Frames a doubtful photo anew: out of a screenshot, out of a panorama, and the right way up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.verdict import WHOLE_PHOTO, Box, Kind
+from inference.arrays import softmax
+from inference.cascade.boxes import area, crop
+from inference.cascade.classifier import ClassifiedCrop, Classifier
+from inference.cascade.decoded_photo import DecodedPhoto
+from inference.cascade.heads import Linear
+from inference.cascade.screenshots import photo_area_on_wide_screen
+from inference.threads import parallel_map
+
+PANORAMA_MIN_ASPECT = 2.2
+# In short sides of a panorama: how far its windows lie apart, and what is kept of it.
+WINDOW_STEP, WINDOW_MARGIN, MIN_KEPT_LENGTH = 1 / 3, 0.15, 1.2
+MAX_WINDOWS = 24
+WINDOW_MIN_PROBABILITY = 0.8
+# A photo is tried other ways up below this probability of being upright as it is, and is turned
+# if another way's log-odds are better by the margin. Few photos are sideways, and dogs lie down.
+UPRIGHT_PROBABILITY, TURN_MIN_MARGIN = 0.5, 3.0
+
+
+@dataclass(frozen=True)
+class Framed:
+    """A photo, with the scores of the part of it that is looked at."""
+
+    photo: DecodedPhoto
+    whole: ClassifiedCrop
+
+
+class Framer:
+    def __init__(self, classifier: Classifier, orientation: Linear) -> None:
+        self._classifier = classifier
+        self._orientation = orientation
+
+    def __call__(self, photos: Sequence[Framed]) -> list[Framed]:
+        framed = self._cropped(photos, self._in_screenshot)
+        framed = self._cropped(framed, self._in_panorama)
+        return [self._upright(each) if self._is_doubtful(each) else each for each in framed]
+
+    def _is_doubtful(self, framed: Framed) -> bool:
+        scores = framed.whole.scores
+        return scores.is_scene or scores.kind is Kind.OTHER or self._classifier.is_in_doubt(scores)
+
+    def _cropped(self, photos: Sequence[Framed], find: Callable[[Framed], Box]) -> list[Framed]:
+        boxes = {
+            place: box
+            for place, framed in enumerate(photos)
+            if self._is_doubtful(framed) and area(box := find(framed)) < 1
+        }
+        parts = parallel_map(lambda place: photos[place].photo.cropped(boxes[place]), list(boxes))
+        scored = self._classifier.first_pass([part.image for part in parts])
+        new = dict(zip(boxes, map(Framed, parts, scored, strict=True), strict=True))
+        return [new.get(place, framed) for place, framed in enumerate(photos)]
+
+    def _in_screenshot(self, framed: Framed) -> Box:
+        photo = framed.photo
+        return photo_area_on_wide_screen(photo.image) if photo.area == WHOLE_PHOTO else WHOLE_PHOTO
+
+    def _in_panorama(self, framed: Framed) -> Box:
+        """The stretch of a panorama in which square windows show dogs or, failing that, people."""
+        image = framed.photo.image
+        length = max(image.size) / min(image.size)
+        if length < PANORAMA_MIN_ASPECT:
+            return WHOLE_PHOTO
+
+        def stretch(start: float, end: float) -> Box:
+            first, last = max(0, start / length), min(1, end / length)
+            return (first, 0, last, 1) if image.width > image.height else (0, first, 1, last)
+
+        count = min(MAX_WINDOWS, round((length - 1) / WINDOW_STEP) + 1)
+        centres: list[float] = np.linspace(0.5, length - 0.5, count).tolist()
+        windows = self._classifier.first_pass(
+            [crop(image, stretch(centre - 0.5, centre + 0.5)) for centre in centres]
+        )
+        for kind in Kind.DOG, Kind.HUMAN:
+            if found := [
+                centre
+                for centre, window in zip(centres, windows, strict=True)
+                if window.scores.kinds[kind] >= WINDOW_MIN_PROBABILITY
+            ]:
+                start = 0 if found[0] == centres[0] else found[0] - WINDOW_MARGIN
+                end = length if found[-1] == centres[-1] else found[-1] + WINDOW_MARGIN
+                widening = max(0, MIN_KEPT_LENGTH - (end - start)) / 2
+                return stretch(start - widening, end + widening)
+        return WHOLE_PHOTO
+
+    def _upright(self, framed: Framed) -> Framed:
+        if softmax(self._orientation(framed.whole.first_inputs[None]))[0, 0] >= UPRIGHT_PROBABILITY:
+            return framed
+        others = [framed.photo.turned(quarter_turns) for quarter_turns in (1, 2, 3)]
+        scored = self._classifier.first_pass([photo.image for photo in others])
+        ways = [framed, *map(Framed, others, scored, strict=True)]
+        scores = self._orientation(np.stack([way.whole.first_inputs for way in ways]))
+        # If way k is upright, way j has been turned j - k times. All four views vote on each k.
+        votes = np.array([np.roll(scores, k, axis=0).trace() for k in (0, -1, -2, -3)])
+        return ways[votes.argmax()] if votes.max() - votes[0] >= TURN_MIN_MARGIN else framed
