@@ -6,6 +6,7 @@ services:
         TORCH_INDEX: ""
     environment:
       DOGBOT_DEVICE: cuda
+      DOGBOT_MODEL: ${DOGBOT_MODEL:-large}
     deploy:
       resources:
         reservations:

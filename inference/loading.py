@@ -6,11 +6,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from core.machine import core_count
+from core.machine import core_count, memory_bytes
 from core.settings import Settings
 from inference.batches import PhotoByPhoto
 from inference.cascade.pipeline import Cascade
-from inference.model_files.catalogue import SHIPPED
+from inference.model_files.catalogue import LARGE_MEMORY_BYTES, SHIPPED
 from inference.model_files.checkpoints import downloads_of, is_at_hand, verify
 from inference.model_files.folder import ModelFolder, Stage, read_model
 from inference.model_files.preflight import check_resources
@@ -108,4 +108,13 @@ def describe(settings: Settings) -> list[str]:
             for download in downloads
         ),
         f"device {'CPU or CUDA, plain torch' if settings.model == 'classic' else engine.value}",
+        *_advice(settings.model, engine),
     ]
+
+
+def _advice(model: str, engine: Engine) -> list[str]:
+    if model == "default" and engine.is_cuda:
+        return ["with a GPU, use DOGBOT_MODEL=large: it is right more often about pets"]
+    if model == "default" and memory_bytes() >= LARGE_MEMORY_BYTES:
+        return ["this machine can also run DOGBOT_MODEL=large: right more often, and slower"]
+    return []

@@ -12,6 +12,7 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 _RANGES = SHIPPED / "int8"
 _MB = 10**6
+LARGE_MEMORY_BYTES = 6000 * _MB
 
 DENSENET = Backbone(
     id="densenet-224",
@@ -88,7 +89,7 @@ SIGLIP_LARGE = SIGLIP.model_copy(
             repository="google/siglip2-large-patch16-256",
             revision="787800c8990e6f058423089178e718139608408c",
             disk_bytes=4400 * _MB,
-            memory_bytes=6000 * _MB,
+            memory_bytes=LARGE_MEMORY_BYTES,
         ),
         "side": 256,
         "int8_ranges_file": "siglip-large-256.safetensors",

@@ -16,6 +16,11 @@ def default(on_cpu):
 
 
 @pytest.fixture(scope="session")
+def large(on_cpu):
+    return load_recognizer(on_cpu.model_copy(update={"model": "large"}))
+
+
+@pytest.fixture(scope="session")
 def densenet(on_cpu):
     return load_recognizer(on_cpu.model_copy(update={"model": "densenet"}))
 
@@ -23,5 +28,6 @@ def densenet(on_cpu):
 @pytest.fixture(scope="session")
 def test_photos(shared, on_cpu):
     """A fixed sample of one set of the test split."""
-    photos = read_photo_set(shared / "photos", on_cpu, for_training=False).select("test")
+    folders = [shared / "photos", shared / "everyday"]
+    photos = read_photo_set(folders, on_cpu, for_training=False).select("test")
     return lambda name, count: sample([p for p in photos if p.set == name], count, lambda _: 0)

@@ -6,9 +6,10 @@ from PIL import Image, ImageDraw
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO
 from inference.batches import in_batches
-from inference.cascade.boxes import area, around, crop, overlap, shared_area, within
+from inference.cascade.boxes import area, around, crop, overlap, shared_area, turned_box, within
+from inference.cascade.decoded_photo import DecodedPhoto
 from inference.cascade.detector import SAME_SUBJECT_OVERLAP, read_detections
-from inference.cascade.screenshots import photo_area_on_phone
+from inference.cascade.screenshots import photo_area_on_phone, photo_area_on_wide_screen
 from inference.model_files.catalogue import BY_ID, DETR
 
 DOG, PERSON = DETR.classes.dog, DETR.classes.person
@@ -37,6 +38,17 @@ def test_a_window_holds_its_box_and_lies_inside_the_picture(box, least):
     assert shared_area(window, box) == pytest.approx(area(box), abs=1e-9)
     assert shared_area(window, WHOLE_PHOTO) == pytest.approx(area(window), abs=1e-9)
     assert area(window) >= least**2 - 1e-9
+
+
+@given(left=st.integers(0, 50), top=st.integers(0, 30), turns=st.integers(0, 7))
+def test_a_box_on_a_turned_photo_leads_back_to_the_same_pixels(left, top, turns):
+    image = Image.new("L", (64, 40))
+    image.paste(255, (left, top, left + 8, top + 5))
+    photo = DecodedPhoto(b"", WHOLE_PHOTO, image).turned(turns)
+    seen = tuple(np.divide(photo.image.getbbox(), photo.image.size * 2))
+    in_file = np.divide(image.getbbox(), image.size * 2)
+    assert photo.in_file(seen) == pytest.approx(in_file, abs=1e-3)
+    assert turned_box(tuple(in_file), turns) == pytest.approx(seen)
 
 
 def read_scene(queries):
@@ -73,6 +85,12 @@ def test_bystanders_and_repeats_are_left_out():
     assert [area(dog.box) for dog in scene.animals] == pytest.approx([0.01])
 
 
+@pytest.mark.parametrize(("confidence", "dogs"), [(0.9, 1), (0.995, 2)])
+def test_a_box_inside_a_dog_is_its_head_unless_the_detector_is_certain(confidence, dogs):
+    rows = [query(DOG, (0.5, 0.5), 0.8, 0.999), query(DOG, (0.4, 0.4), 0.4, confidence)]
+    assert len(read_scene(np.stack(rows)).animals) == dogs
+
+
 @given(seed=st.integers(0, 10_000))
 def test_a_crowd_gives_a_few_distinct_subjects(seed):
     rng = np.random.default_rng(seed)
@@ -101,6 +119,15 @@ def test_the_photo_is_found_in_a_screenshot(top, height, dark):
 )
 def test_other_tall_pictures_are_kept_whole(image):
     assert photo_area_on_phone(image) == WHOLE_PHOTO
+
+
+def test_on_a_wide_screen_only_a_rectangle_is_a_photo():
+    screen, studio = Image.new("RGB", (640, 400), "white"), Image.new("RGB", (640, 400), "white")
+    screen.paste(noise((320, 200)), (160, 40))
+    assert overlap(photo_area_on_wide_screen(screen), (0.25, 0.1, 0.75, 0.6)) > 0.9
+    ImageDraw.Draw(studio).polygon([(100, 380), (320, 20), (540, 380)], "brown")
+    studio.paste(noise((640, 400)), mask=studio.convert("L").point(lambda v: 255 * (v < 255)))
+    assert photo_area_on_wide_screen(studio) == WHOLE_PHOTO
 
 
 @given(items=st.lists(st.integers(), max_size=30), size=st.integers(1, 8))

@@ -22,7 +22,7 @@ def copy(tmp_path, on_cpu):
 
 
 def test_a_missing_folder_names_the_choices(on_cpu):
-    with pytest.raises(SetupError, match="default, densenet, classic"):
+    with pytest.raises(SetupError, match="default, large, densenet, classic"):
         load_recognizer(on_cpu.model_copy(update={"model": "densnet"}))
 
 

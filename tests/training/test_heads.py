@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from core.settings import Settings
-from inference.arrays import unit
+from inference.arrays import softmax, unit
 from inference.cascade.heads import Linear
 from inference.loading import load_recognizer
 from inference.model_files.folder import Label
 from training.data.photo_sets import read_photo_set
 from training.heads import breed_head, calibration
 from training.heads import train as heads
-from training.heads.breed_head import fit_breeds
+from training.heads.breed_head import distil, fit_breeds
 from training.heads.features import cached
-from training.heads.lookalikes import fit_lookalike
+from training.heads.lookalikes import Steadiness, fit_lookalike
 
 
 def normal(rng, *shape):
@@ -114,11 +114,35 @@ def test_sparing_second_opinions_costs_no_more_than_is_allowed(seed):
 
 
 def test_common_and_new_breeds_are_expected_most():
-    ids = ["labradoodle", "shelter-mutt", "otterhound", "aidi"]
-    labels = [Label(id=i, name=i) for i in (*ids, "akbash")]
+    ids = ["labrador-retriever", "shelter-mutt", "hovawart", "aidi", "akbash"]
     answers = marked(np.repeat(np.arange(5), [10, 10, 10, 10, 20]))
-    common, new, registered, rare, much_photographed = calibration.popularity(labels, answers)
-    assert common == new > registered > rare < much_photographed
+    prior = calibration.popularity([Label(id=i, name=i) for i in ids], answers)
+    commonest, new, european, rare, much_photographed = prior
+    assert commonest > new > european > rare < much_photographed
+
+
+def test_a_taught_head_answers_new_photos_as_its_teacher_does():
+    rng = np.random.default_rng(0)
+    teacher = Linear(5 * normal(rng, 6, 20), normal(rng, 6))
+    pupil = Linear(teacher.weight + 5 * normal(rng, 6, 20), np.zeros(6, np.float32))
+    seen, unseen = unit(normal(rng, 600, 20)), unit(normal(rng, 600, 20))
+    taught = distil(pupil, seen, softmax(teacher(seen)), np.ones(20, np.float32), 0.03)
+    before, after = ((h(unseen).argmax(1) == teacher(unseen).argmax(1)) for h in (pupil, taught))
+    assert before.mean() < 0.6 < 0.9 < after.mean()
+
+
+def test_look_alikes_ignore_what_saving_a_photo_again_changes():
+    rng = np.random.default_rng(0)
+    faces, prototypes = normal(rng, 2000, 20), normal(rng, 12, 20)
+    faces += 2 * normal(rng, 500, 20).repeat(4, 0)
+    resaved = faces + np.pad(2 * normal(rng, 2000, 10), [(0, 0), (0, 10)])
+    people, groups = np.arange(500).repeat(4).astype(str), (np.arange(2000) // 1000).astype(str)
+
+    def kept(weight):
+        head = fit_lookalike(faces, resaved, groups, people, prototypes, Steadiness(5, weight))
+        return (head(faces).argmax(1) == head(resaved).argmax(1)).mean()
+
+    assert kept(0) < 0.7 < 0.85 < kept(20)
 
 
 def test_look_alikes_follow_the_person_and_not_the_group():
@@ -131,7 +155,8 @@ def test_look_alikes_follow_the_person_and_not_the_group():
         faces = 10 + group_looks[groups] + traits[people] + 0.3 * normal(rng, 4 * count, 40)
         return faces, groups.astype(str), people.astype(str)
 
-    head = fit_lookalike(*photograph(1000), prototypes)
+    faces, groups, people = photograph(1000)
+    head = fit_lookalike(unit(faces), unit(faces), groups, people, prototypes, Steadiness(5, 0))
     faces, groups, _ = photograph(400)
     first = head(unit(faces)).argmax(1).reshape(-1, 4)
     table = [np.bincount(first[groups[::4] == group, 0], minlength=20) for group in "0123"]

@@ -10,7 +10,7 @@ from scipy.io import savemat
 from core.breeds import breeds
 from core.errors import SetupError
 from core.verdict import Kind
-from training import inspection
+from training.data import inspection
 from training.data.photo_sets import label_for, read_photo_set, sample
 
 from .pictures import write, write_breeds

@@ -23,7 +23,7 @@ from training.heads.calibration import COMMONNESS_POWER
 from training.heads.inputs import BOTH, FIRST, StageInputs, joined
 from training.heads.logistic import fit_yes_or_no
 from training.heads.prior import log_commonness
-from training.heads.views import plain
+from training.heads.views import plain, resaved
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,10 @@ class HomeFitter:
 
     def _home_or_posed(self, stages: Sequence[Stage], scales: Floats) -> Linear:
         photos = self._home + self._outings + self._posed
-        matrix = joined(self._inputs(stages, list(map(plain, photos))))
-        is_home = np.array([photo.traits.is_everyday for photo in photos])
+        # Each is also saved again, or the head would learn each source's size and compression.
+        views = [view(photo) for view in (plain, resaved) for photo in photos]
+        matrix = joined(self._inputs(stages, views))
+        is_home = np.tile([photo.traits.is_everyday for photo in photos], 2)
         head = fit_yes_or_no(matrix, is_home, scales)
         head.bias[0] += HOME_LOG_ODDS
         return head
