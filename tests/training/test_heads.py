@@ -10,9 +10,9 @@ from core.settings import Settings
 from inference.arrays import softmax, unit
 from inference.cascade.heads import Linear
 from inference.loading import load_recognizer
-from inference.model_files.folder import Label
+from inference.model_files.folder import Label, read_model
 from training.data.photo_sets import read_photo_set
-from training.heads import breed_head, calibration
+from training.heads import breed_head, calibration, home
 from training.heads import train as heads
 from training.heads.breed_head import distil, fit_breeds
 from training.heads.features import cached
@@ -199,3 +199,26 @@ def test_a_few_photos_of_a_shelters_own_dogs_make_a_model(recipe, shared, tmp_pa
     assert [dog.breeds[0].name for dog in dogs] == ["Pug", "Dalmatian", "Shelter Mutt"]
     assert human.kind == "human"
     assert len(human.breeds) == 5
+
+
+def test_home_photos_teach_a_model_to_expect_common_breeds_at_home(shared, tmp_path, monkeypatch):
+    monkeypatch.setattr(home, "MIN_HOME_PHOTOS", 10)
+    monkeypatch.setattr(home, "TAUGHT_PHOTOS", 4)
+    settings = Settings(_env_file=None, model=str(tmp_path))
+    everything = read_photo_set([shared / "photos", shared / "everyday"], settings)
+    pair = {("labrador-retriever",), ("majorca-shepherd-dog",)}
+    posed = [p for p in everything.select("train") if p.breeds in pair]
+    shelter = [p for p in everything.select("train") if p.set == "shelter"]
+    heads.train(
+        everything.keeping(posed + shelter[:60]), tmp_path, settings, recipe="densenet", seed=0
+    )
+
+    def labradors(photos):
+        verdicts = load_recognizer(settings, warm=False).identify(
+            [p.path.read_bytes() for p in photos]
+        )
+        return np.mean([v.breeds[0].id == "labrador-retriever" for v in verdicts if v.breeds])
+
+    assert read_model(tmp_path).part("second_home_breed")
+    assert labradors(shelter[60:90]) > 0.9
+    assert labradors([p for p in posed if p.breeds == ("majorca-shepherd-dog",)]) < 0.3

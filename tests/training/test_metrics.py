@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,20 @@ def test_figures_agree_with_each_other(cases):
     confused = sum(pair.count for pair in evaluation.confusions) / len(answers)
     assert confused + measured["top1"] == pytest.approx(measured["called_dog"])
     assert all(len(row) == len(table.columns) for table in tables(evaluation) for row in table.rows)
+
+
+def test_everyday_figures_match_a_worked_example():
+    one, pair = ((0, 0, 1, 1),), ((0, 0, 0.5, 1), (0.5, 0, 0.8, 1))
+    with_a_speck = (*one, (0, 0, 0.1, 0.1))
+
+    def outing(boxes, dogs, said="a"):
+        return replace(answer("", {said: 0.5}, set="outings", dog_boxes=boxes), dogs=dogs)
+
+    outings = [outing(pair, 2), outing(pair, 1), outing(with_a_speck, 1), outing(one, 2, "z")]
+    found = values(metrics.everyday_metrics(outings, familiar={"a"}))
+    assert (found["several_found"], found["counted_twice"], found["obscure"]) == (0.5, 1, 0.25)
+    assert "obscure" not in metrics.everyday_metrics(outings)
+
+    said = [({"a": 0.99}, True), ({"c": 0.99}, True), ({"c": 0.5}, False)]
+    crosses = [answer("ab", guesses, sure=sure, set="crosses") for guesses, sure in said]
+    assert values(metrics.everyday_metrics(crosses))["sure_and_no_parent"] == 1 / 3

@@ -11,7 +11,7 @@ from core.breeds import breeds
 from core.errors import SetupError
 from core.verdict import Kind
 from training.data import inspection
-from training.data.photo_sets import label_for, read_photo_set, sample
+from training.data.photo_sets import familiar_breeds, label_for, read_photo_set, sample
 
 from .pictures import write, write_breeds
 
@@ -215,3 +215,18 @@ def test_a_sample_is_the_same_in_any_order_and_grows_by_adding(data, settings):
     assert set(Counter(photo.breeds for photo in two).values()) == {2}
     assert set(two) == set(sample(photos[::-1], 2, lambda photo: photo.breeds))
     assert set(two) < set(sample(photos, 3, lambda photo: photo.breeds))
+
+
+@pytest.mark.parametrize("text", ["pug\nbeagle\n", "\ufeffPug\r\n\r\n beagle \r\n", "pug\rbeagle"])
+def test_the_familiar_breeds_are_read_however_they_were_saved(tmp_path, text):
+    (tmp_path / "familiar-breeds.txt").write_bytes(text.encode())
+    assert familiar_breeds([tmp_path / "index.csv"]) == {"pug", "beagle"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("pug".encode("utf-16"), "not UTF-8"), (b"pugg", "'pugg'")]
+)
+def test_a_bad_list_of_familiar_breeds_is_named(tmp_path, content, cause):
+    (tmp_path / "familiar-breeds.txt").write_bytes(content)
+    with pytest.raises(SetupError, match=cause):
+        familiar_breeds([tmp_path])

@@ -7,6 +7,7 @@ weights here were chosen on owners' photos that no test split holds.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -117,10 +118,10 @@ class HomeFitter:
 
     def _home_or_posed(self, stages: Sequence[Stage], scales: Floats) -> Linear:
         photos = self._home + self._outings + self._posed
-        # Each is also saved again, or the head would learn each source's size and compression.
-        views = [view(photo) for view in (plain, resaved) for photo in photos]
+        # Half are saved again, or the head would learn each source's size and compression.
+        views = [view(photo) for photo, view in zip(photos, cycle([plain, resaved]))]
         matrix = joined(self._inputs(stages, views))
-        is_home = np.tile([photo.traits.is_everyday for photo in photos], 2)
+        is_home = np.array([photo.traits.is_everyday for photo in photos])
         head = fit_yes_or_no(matrix, is_home, scales)
         head.bias[0] += HOME_LOG_ODDS
         return head
