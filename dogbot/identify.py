@@ -103,6 +103,8 @@ def _cells(subject: Subject) -> tuple[str, str]:
     )
     if subject.kind is Kind.HUMAN:
         return "human", f"looks like: {guesses}"
+    if subject.cross:
+        return "dog, unsure", f"perhaps a {subject.cross}; {guesses}"
     return "dog" if subject.sure else "dog, unsure", guesses
 
 
