@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from markupsafe import Markup
 from telegram.constants import MessageLimit
 
-from bot.wording.breeds import bold, name, with_article
+from bot.wording.breeds import bold, family_type, name, with_article
 from bot.wording.language import Language, lines, paragraphs
 from core.breeds import breeds
-from core.verdict import Guess, Kind, NotADog, Subject, Verdict
+from core.verdict import Doubt, Guess, Kind, NotADog, Subject, Verdict
 
 ICONS = {Kind.DOG: "🐶", Kind.HUMAN: "🙂"}
 TOP = 5
@@ -29,7 +29,7 @@ def answer(language: Language, verdict: Verdict) -> Markup:
     )
     return paragraphs(
         lines([language.say("Here's who I see, from left to right:"), *listed]),
-        _doubt(language, verdict.subjects),
+        _advice(language, verdict.subjects),
     )
 
 
@@ -63,11 +63,15 @@ def one_subject(language: Language, subject: Subject) -> Markup:
                 breed.character_in(language.code) if breed else "",
             ]
         )
+    doubt = _doubt_of(subject)
+    if doubt in (Doubt.RELATIVES, Doubt.MIX):
+        return paragraphs(_brief(language, subject) + ".", _advice(language, [subject]))
+    if doubt is Doubt.POOR_PHOTO:
+        opening = language.say("🐶 I can't see this dog well. My best guesses:")
+    else:
+        opening = language.say("🐶 A tricky one! My best guesses:")
     candidates = (Markup("• {}").format(_scored(language, g)) for g in _candidates(subject))
-    return paragraphs(
-        lines([language.say("🐶 A tricky one! My best guesses:"), *candidates]),
-        _doubt(language, [subject]),
-    )
+    return paragraphs(lines([opening, *candidates]), _advice(language, [subject]))
 
 
 def shared(language: Language, verdict: Verdict) -> Markup:
@@ -85,7 +89,8 @@ def top_five(language: Language, subject: Subject) -> Markup:
     if subject.kind is Kind.HUMAN:
         note = language.say("<i>Shares of the resemblance, just for fun.</i>")
     else:
-        note = _doubt(language, [subject]) or _not_ancestry(language)
+        reason = _reason(language, subject)
+        note = lines([reason and reason + ".", _advice(language, [subject], ranked=True)])
     title = f"{ICONS[subject.kind]} {top_five_title(language, subject)}"
     return paragraphs(lines([bold(title), *ranks]), note)
 
@@ -112,10 +117,12 @@ def album(language: Language, items: Sequence[AlbumItem], *, ranked: bool = Fals
         icon = f"{ICONS[main.kind]} "
         if main.kind is Kind.HUMAN:
             icon += f"{top_five_title(language, main)}: "
+        elif reason := _reason(language, main):
+            icon += reason + ": "
         return icon + Markup(", ").join(scored)
 
     if ranked:
-        return _album(language, items, ranks)
+        return _album(language, items, ranks, ranked=True)
     full = _album(language, items, every_subject)
     if fits(full, MessageLimit.MAX_TEXT_LENGTH):
         return full
@@ -141,7 +148,11 @@ def fits(text: Markup, limit: int) -> bool:
 
 
 def _album(
-    language: Language, items: Sequence[AlbumItem], describe: Callable[[Verdict], Markup]
+    language: Language,
+    items: Sequence[AlbumItem],
+    describe: Callable[[Verdict], Markup],
+    *,
+    ranked: bool = False,
 ) -> Markup:
     rows = []
     subjects: list[Subject] = []
@@ -150,13 +161,13 @@ def _album(
             row = item
         elif item.subjects:
             row = describe(item)
-            subjects += item.subjects
+            subjects += item.subjects[:1] if ranked else item.subjects
         else:
             row = _no_subject(language, item.not_a_dog)
         rows.append(Markup("{}. {}").format(number, row))
     return paragraphs(
         lines([language.say("Here's your album, photo by photo:"), *rows]),
-        _doubt(language, subjects),
+        _advice(language, subjects, ranked=ranked),
         language.say("Tap a number for more.") if subjects else "",
     )
 
@@ -183,11 +194,18 @@ def _brief(language: Language, subject: Subject) -> Markup:
         )
     if subject.sure or len(subject.breeds) == 1:
         return Markup("🐶 {}").format(_scored(language, best))
-    return language.say(
-        "🐶 {first} or {second}",
-        first=_scored(language, best),
-        second=_scored(language, subject.breeds[1]),
+    second, reason = subject.breeds[1], _reason(language, subject)
+    if _doubt_of(subject) is Doubt.MIX:
+        # No percentages here: beside "a mix" they would read as shares of its ancestry.
+        return language.say(
+            "🐶 Probably a mix, with a look of {first} and {second}",
+            first=bold(name(language, best)),
+            second=bold(name(language, second)),
+        )
+    either = language.say(
+        "{first} or {second}", first=_scored(language, best), second=_scored(language, second)
     )
+    return Markup("🐶 {}: {}").format(reason, either) if reason else "🐶 " + either
 
 
 def _candidates(subject: Subject) -> list[Guess]:
@@ -202,15 +220,42 @@ def _scored(language: Language, guess: Guess, *, stressed: bool = True) -> Marku
     )
 
 
-def _doubt(language: Language, subjects: Sequence[Subject]) -> Markup:
-    if all(subject.sure for subject in subjects if subject.kind is Kind.DOG):
-        return Markup()
-    if len(subjects) == 1:
-        mix = language.say("It may be a mix.")
-    else:
-        mix = language.say("Where I'm torn, it may be a mix.")
-    return Markup(" ").join([mix, _not_ancestry(language)])
+def _doubt_of(subject: Subject) -> Doubt | None:
+    """Why a dog is in doubt. A model folder may name too few breeds to word it, or unknown ones."""
+    if subject.kind is not Kind.DOG or subject.sure:
+        return None
+    if subject.doubt is not Doubt.POOR_PHOTO and len(subject.breeds) < 2:
+        return None
+    best = breeds().get(subject.breeds[0].id)
+    if subject.doubt is Doubt.RELATIVES and not (best and best.family):
+        return None
+    return subject.doubt
 
 
-def _not_ancestry(language: Language) -> Markup:
-    return language.say("<i>The percentages show how sure I am, not a dog's ancestry.</i>")
+def _reason(language: Language, subject: Subject) -> Markup:
+    """The doubt in a few words, or nothing."""
+    match _doubt_of(subject):
+        case Doubt.RELATIVES:
+            return family_type(language, breeds()[subject.breeds[0].id])
+        case Doubt.MIX:
+            return language.say("Probably a mix")
+        case Doubt.POOR_PHOTO:
+            return language.say("Hard to see")
+        case None:
+            return Markup()
+
+
+def _advice(language: Language, subjects: Sequence[Subject], *, ranked: bool = False) -> Markup:
+    """What follows the guesses: how to get better ones, and how to read their percentages."""
+    dogs = [subject for subject in subjects if subject.kind is Kind.DOG]
+    doubts = {_doubt_of(dog) for dog in dogs if not dog.sure}
+    advice = []
+    if Doubt.POOR_PHOTO in doubts:
+        advice.append(
+            language.say("📷 Try a closer, brighter photo, with the dog facing the camera.")
+        )
+    if doubts - {Doubt.MIX} or (ranked and dogs):
+        advice.append(
+            language.say("<i>The percentages show how sure I am, not a dog's ancestry.</i>")
+        )
+    return lines(advice)

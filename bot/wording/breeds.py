@@ -29,8 +29,21 @@ def with_article(language: Language, breed_name: str) -> Markup:
     """The name with "a" or "an" in English. Other catalogues are phrased to need no article."""
     if language.code != ENGLISH:
         return bold(breed_name)
-    article = "an" if _VOWEL_SOUND.match(" ".join(plain_words(breed_name))) else "a"
-    return Markup("{} {}").format(article, bold(breed_name))
+    return Markup("{} {}").format(_article(breed_name), bold(breed_name))
+
+
+def family_type(language: Language, breed: Breed) -> Markup:
+    """The breed's family as a sentence starts with it: "A pit-bull type"."""
+    family = breed.family_in(language.code) or ""
+    if language.code == ENGLISH:
+        compound = family.replace(" ", "-") if family.islower() else family
+        family = f"{_article(family).capitalize()} {compound}"
+    # Translators: {a_family} is a bare noun such as "pit bull", with "A" or "An" in English only.
+    return language.say("{a_family} type", a_family=family)
+
+
+def _article(noun: str) -> str:
+    return "an" if _VOWEL_SOUND.match(" ".join(plain_words(noun))) else "a"
 
 
 def about(language: Language, breed: Breed) -> Markup:

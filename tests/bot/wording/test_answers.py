@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from bot.wording import answers
-from bot.wording.breeds import about, with_article
+from bot.wording.breeds import about, family_type, with_article
 from bot.wording.language import get_language
 from core.breeds import LANGUAGES, Span, breeds
-from core.verdict import WHOLE_PHOTO, Guess, Kind, NotADog, Subject
+from core.verdict import WHOLE_PHOTO, Doubt, Guess, Kind, NotADog, Subject
 from sandbox.formatting import formatted
 from tests.harness import dog, human, subject, verdict
 
@@ -57,7 +57,7 @@ def test_an_unsure_answer_names_two_or_three_and_never_claims_ancestry(third, na
     assert "Two (30%)" in text
     assert ("Three" in text) == named
     assert "Four" not in text
-    assert "may be a mix" in text
+    assert "mix" not in text
     assert "not a dog's ancestry" in text
 
 
@@ -106,7 +106,7 @@ def test_several_subjects_are_numbered_from_left_to_right():
         "2. 🐶 Beagle (40%) or Basset Hound (30%)",
         "3. 🐶 Pug (94%)",
     ]
-    assert "may be a mix" in text
+    assert "mix" not in text
 
 
 @pytest.mark.parametrize(
@@ -132,8 +132,10 @@ def test_a_model_folders_breed_name_stays_text(name, code, sure):
 
 @pytest.mark.parametrize("code", LANGUAGES)
 @pytest.mark.parametrize("ranked", [False, True])
-def test_the_fullest_album_fits_one_message(code, ranked):
-    crowd = verdict(*[with_guesses(*[(letter * 300, 0.2) for letter in "abcde"])] * 6)
+@pytest.mark.parametrize("doubt", [None, *Doubt])
+def test_the_fullest_album_fits_one_message(code, ranked, doubt):
+    one = with_guesses(*[(letter * 300, 0.2) for letter in "abcde"])
+    crowd = verdict(*[one.model_copy(update={"doubt": doubt})] * 6)
     text = answers.album(get_language(code), [(n, crowd) for n in range(1, 11)], ranked=ranked)
     assert "\n10. " in text
     assert len(shown(text).encode("utf-16-le")) <= 2 * 4096
@@ -164,3 +166,55 @@ def test_facts_are_given_in_the_languages_units_and_left_out_where_unknown():
     unknown = shown(about(EN, replace(known, **dict.fromkeys(figures), size="small")))
     assert "Size: small" in unknown
     assert "Life span" not in unknown
+
+
+def in_doubt(doubt, first="staffordshire-bull-terrier", second="american-staffordshire-terrier"):
+    return with_guesses((first, 0.45), (second, 0.3)).model_copy(update={"doubt": doubt})
+
+
+def every_form(language, one):
+    """What is said of the dog alone, in a list, in /top5, and in an album plain and ranked."""
+    items = [(1, verdict(one)), (2, dog())]
+    return [
+        shown(text)
+        for text in (
+            answers.answer(language, verdict(one)),
+            answers.answer(language, verdict(one, subject(Kind.DOG, "pug"))),
+            answers.top_five(language, one),
+            answers.album(language, items),
+            answers.album(language, items, ranked=True),
+        )
+    ]
+
+
+def test_each_kind_of_doubt_has_its_own_words():
+    assert every_form(EN, in_doubt(Doubt.RELATIVES))[0].startswith(
+        "🐶 A pit-bull type: Staffordshire Bull Terrier (45%) or American Staffordshire"
+    )
+    assert every_form(EN, in_doubt(Doubt.MIX, "labrador-retriever", "border-collie"))[0] == (
+        "🐶 Probably a mix, with a look of Labrador Retriever and Border Collie."
+    )
+    assert "can't see this dog well" in every_form(EN, in_doubt(Doubt.POOR_PHOTO))[0]
+
+
+@pytest.mark.parametrize("code", LANGUAGES)
+@pytest.mark.parametrize("doubt", [None, *Doubt])
+def test_every_form_gives_its_doubt_and_no_other(code, doubt):
+    language, one = get_language(code), in_doubt(doubt)
+    words = {
+        Doubt.RELATIVES: shown(family_type(language, breeds()[one.breeds[0].id])),
+        Doubt.MIX: language.label("Probably a mix"),
+        Doubt.POOR_PHOTO: language.label(
+            "📷 Try a closer, brighter photo, with the dog facing the camera."
+        ),
+    }
+    for text in every_form(language, one):
+        assert [kind for kind in Doubt if words[kind] in text] == ([doubt] if doubt else []), text
+        assert all(breeds()[guess.id].name_in(code) in text for guess in one.breeds)
+
+
+def test_a_doubt_that_cannot_be_worded_is_neutral():
+    unknown_family = in_doubt(Doubt.RELATIVES, "Rex", "Fido")
+    one_breed = with_guesses(("Rex", 0.4)).model_copy(update={"doubt": Doubt.MIX})
+    for one in unknown_family, one_breed:
+        assert every_form(EN, one) == every_form(EN, one.model_copy(update={"doubt": None}))
