@@ -9,22 +9,35 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from io import BytesIO
 
-from PIL import Image
+from PIL import ExifTags, Image
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
 from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
+from PIL.TiffImagePlugin import (
+    IMAGEWIDTH,
+    PHOTOMETRIC_INTERPRETATION,
+    TILELENGTH,
+    TILEWIDTH,
+    ImageFileDirectory_v2,
+    TiffImageFile,
+)
 from PIL.WebPImagePlugin import WebPImageFile
 lazy import pillow_heif  # the bot never needs its megabytes of libraries
 
 from core.errors import BadImageError, ImageFault
+from core.images.frames import clearest_frame
+from core.images.png import without_bad_metadata
 
 MAX_PIXELS = 256_000_000
 MAX_DECODED_PIXELS = 64_000_000
 MAX_SIDE = 65_535
+
+# GIF, PNG and WebP allocate a canvas while they read the header, guarded only by Pillow's setting.
+# It refuses at twice its value, and merely warns below that.
+_PILLOW_LIMIT = MAX_DECODED_PIXELS // 2
 
 # Pillow parses headers and run-length BMP in Python, where a crafted file could take minutes.
 _MAX_READS = 1_000_000
@@ -33,7 +46,7 @@ _MAX_RUN_LENGTH_PIXELS = 4_000_000
 # A picture over this is decoded alone, so that threads do not multiply its memory.
 _LARGE_PIXELS = 4_000_000
 _LARGE_PICTURE_LOCK = threading.Lock()
-_HEADER_LOCK = threading.Lock()
+_PILLOW_LIMIT_LOCK = threading.Lock()
 
 _MIN_ROWS_KEPT = 0.75
 _MIN_BYTES_KEPT = 0.9
@@ -47,10 +60,30 @@ _Parser = Callable[[BytesIO], ImageFile]
 
 
 def _open_heif(file: BytesIO) -> ImageFile:
-
     pillow_heif.options.DEPTH_IMAGES = pillow_heif.options.AUX_IMAGES = False
+    data = file.getvalue()
     image: ImageFile = pillow_heif.HeifImageFile(file)
+    # The library drops the EXIF orientation, taking it for a copy of the container's own.
+    description = data[slice(*_top_level_box(data, b"meta"))]
+    if (turn := image.info.get("original_orientation")) and not re.search(
+        b"irot|imir", description
+    ):
+        image.getexif()[ExifTags.Base.Orientation] = turn
     return image
+
+
+def _open_tiff(file: BytesIO) -> ImageFile:
+    """A sound directory of pixels that Pillow does not know is a raw file, such as a DNG."""
+    try:
+        return TiffImageFile(file)
+    except SyntaxError:
+        file.seek(0)
+        directory = ImageFileDirectory_v2(file.read(8))
+        file.seek(directory.next)
+        directory.load(file)
+        if IMAGEWIDTH in directory and PHOTOMETRIC_INTERPRETATION in directory:
+            raise BadImageError(ImageFault.NOT_AN_IMAGE) from None
+        raise
 
 
 # Each parser is called directly, so Pillow's forty others never see a file. An MPO is read as the
@@ -63,15 +96,13 @@ _PARSERS: tuple[tuple[bytes, _Parser], ...] = (
     (rb"....ftyp(he[iv][cxms]|m[is]f1)", _open_heif),
     (rb"GIF8[79]a", GifImageFile),
     (rb"BM.{13}\0\0\0", BmpImageFile),
-    (rb"II[*+]\0|MM\0[*+]", TiffImageFile),
+    (rb"II[*+]\0|MM\0[*+]", _open_tiff),
 )
 
 
 @cache
 def _configure_pillow() -> None:
-    # GIF, PNG and WebP allocate a canvas while they read the header, guarded only by this setting.
-    # Pillow refuses at twice its value, and merely warns below that.
-    Image.MAX_IMAGE_PIXELS = MAX_DECODED_PIXELS // 2
+    Image.MAX_IMAGE_PIXELS = _PILLOW_LIMIT
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     # Nobody can act on a warning about a stranger's metadata.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
@@ -84,7 +115,7 @@ def shrinkage(size: tuple[int, int], min_side: int) -> float:
 
 @contextmanager
 def read_pixels(data: bytes, min_side: int) -> Iterator[Image.Image]:
-    """The first frame as it is stored, reduced as far as its decoder can do that for free.
+    """One frame as it is stored, reduced as far as its decoder can do that for free.
 
     Large ones are held one at a time until the block ends, so threads do not multiply their memory.
     """
@@ -94,7 +125,14 @@ def read_pixels(data: bytes, min_side: int) -> Iterator[Image.Image]:
     data = _mended(data, parser)
     image, held_pixels = _open(data, parser, min_side)
     with _LARGE_PICTURE_LOCK if held_pixels > _LARGE_PIXELS else nullcontext():
-        yield image if _load(image) else _whole_rows(image, _open(data, parser, min_side)[0])
+        # Pillow decodes an AVIF only up to half of its limit.
+        is_large_avif = parser is AvifImageFile and held_pixels > _PILLOW_LIMIT // 2
+        with _pillow_limit(2 * MAX_DECODED_PIXELS) if is_large_avif else nullcontext():
+            is_whole = _load(image)
+        if is_whole:
+            yield clearest_frame(image)
+        else:
+            yield _whole_rows(image, _open(data, parser, min_side)[0])
 
 
 class _Reader(BytesIO):
@@ -107,14 +145,13 @@ class _Reader(BytesIO):
         return super().read(size)
 
 
-def _read_header(file: BytesIO, parser: _Parser) -> ImageFile:
-    """Parses the header. A JPEG may exceed Pillow's limit, as it is reduced while it is decoded."""
-    with _HEADER_LOCK:  # the limit is one setting for all threads
+@contextmanager
+def _pillow_limit(pixels: int | None) -> Iterator[None]:
+    with _PILLOW_LIMIT_LOCK:  # the limit is one setting for all threads
         _configure_pillow()
-        usual = Image.MAX_IMAGE_PIXELS
-        Image.MAX_IMAGE_PIXELS = None if parser is JpegImageFile else usual
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, pixels
         try:
-            return parser(file)
+            yield
         finally:
             Image.MAX_IMAGE_PIXELS = usual
 
@@ -122,7 +159,9 @@ def _read_header(file: BytesIO, parser: _Parser) -> ImageFile:
 def _open(data: bytes, parser: _Parser, min_side: int) -> tuple[ImageFile, int]:
     """Reads the header alone, and counts the pixels that decoding will hold in memory."""
     file = _Reader(data)
-    image = _read_header(file, parser)
+    # A JPEG may exceed Pillow's limit, as it is reduced while it is decoded.
+    with _pillow_limit(None if parser is JpegImageFile else _PILLOW_LIMIT):
+        image = parser(file)
     pixels = _pixels(image)
     _limit(pixels, MAX_PIXELS)
     _limit(max(image.size), MAX_SIDE)
@@ -175,29 +214,32 @@ def _draft(image: ImageFile, min_side: int) -> bool:
 
 
 def _mended(data: bytes, parser: _Parser) -> bytes:
-    """Puts the end of an incomplete file in the form that its decoder copes with."""
+    """Puts an incomplete file, or one with bad metadata, in a form that its decoder copes with."""
     if parser is JpegImageFile:
         return data.rstrip(b"\0")  # an unfinished download's zeros would decode as stripes
+    if parser is PngImageFile:
+        return without_bad_metadata(data)
     declared = 0
     if parser is WebPImageFile:
         declared = 8 + int.from_bytes(data[4:8], "little")
     elif parser in (AvifImageFile, _open_heif):
-        declared = _end_of_media_box(data)
+        _, declared = _top_level_box(data, b"mdat")
     if len(data) < _MIN_BYTES_KEPT * declared:
         raise BadImageError(ImageFault.DAMAGED)
     # These decoders refuse a short file, but turn zeros into a smear along the last edge.
     return data.ljust(declared, b"\0")
 
 
-def _end_of_media_box(data: bytes) -> int:
+def _top_level_box(data: bytes, kind: bytes) -> tuple[int, int]:
+    """Where a box of a HEIC or an AVIF starts and ends. Both are 0 if it has none."""
     end = 0
     for _ in range(16):
         start = end
         size = int.from_bytes(data[start : start + 4])
         end += int.from_bytes(data[start + 8 : start + 16]) if size == 1 else size
-        if data[start + 4 : start + 8] == b"mdat":
-            return end
-    return 0
+        if data[start + 4 : start + 8] == kind:
+            return start, end
+    return 0, 0
 
 
 def _load(image: ImageFile, *, on_another_background: bool = False) -> bool:

@@ -401,3 +401,70 @@ def test_a_picture_reduced_in_bands_equals_one_reduced_whole(mode, monkeypatch):
     whole = decode(file.getvalue(), 50)
     monkeypatch.setattr("core.images._BAND_PIXELS", 4000)
     assert decode(file.getvalue(), 50) == whole
+
+
+def test_an_avif_over_16_megapixels_is_read():
+    data = saved(Image.new("RGB", (4100, 4000), "teal"), "AVIF", speed=10)
+    assert decode(data, 224).getpixel((9, 9)) == pytest.approx((0, 128, 128), abs=4)
+    assert fault(claiming("png", 8001)) is ImageFault.TOO_MANY_PIXELS
+
+
+def png_chunk(kind, body, checksum=None):
+    checksum = checksum or zlib.crc32(kind + body)
+    return struct.pack(">I4s", len(body), kind) + body + struct.pack(">I", checksum)
+
+
+BAD_CHUNKS = {
+    "a wrong checksum": png_chunk(b"tEXt", b"Title\0Rex", checksum=7),
+    "a large profile": png_chunk(b"iCCP", b"name\0\0" + zlib.compress(bytes(3_000_000))),
+    "a large text": png_chunk(b"zTXt", b"name\0\0" + zlib.compress(bytes(3_000_000))),
+    "many texts": png_chunk(b"zTXt", b"name\0\0" + zlib.compress(bytes(1_000_000))) * 80,
+    "an unknown compression": png_chunk(b"iCCP", b"name\0\x07rubbish"),
+    "a short chunk": png_chunk(b"pHYs", b"\0"),
+    "a private chunk": png_chunk(b"prVt", b"rubbish", checksum=7),
+}
+
+
+@pytest.mark.parametrize("name", BAD_CHUNKS)
+@pytest.mark.parametrize("before", [b"IDAT", b"IEND"])
+def test_a_pngs_bad_metadata_costs_neither_its_pixels_nor_its_orientation(name, before):
+    data = saved(scene(), "PNG", exif=orientation(3))
+    place = data.index(before) - 4
+    picture = decode(data[:place] + BAD_CHUNKS[name] + data[place:], 224)
+    assert distance(picture, scene().rotate(180)) == 0
+
+
+@pytest.mark.parametrize(
+    ("tag", "usual", "raw"), [(262, 1, 32803), (262, 1, 34892), (259, 1, 52546)]
+)
+def test_a_raw_file_is_unsupported_and_not_damaged(tag, usual, raw):
+    """A sensor's mosaic, linear raw samples, and a DNG's JPEG XL."""
+    entries = (struct.pack("<HHIH", tag, 3, 1, value) for value in (usual, raw))
+    data = saved(scene().convert("L"), "TIFF").replace(*entries, 1)
+    assert fault(data) is ImageFault.NOT_AN_IMAGE
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP", "AVIF"])
+@pytest.mark.parametrize("start", ["black", "white"])
+def test_an_animation_that_fades_in_gives_a_clear_frame(kind, start):
+    blank = Image.new("RGB", scene().size, start)
+    later = [Image.blend(blank, scene(), share) for share in (0.1, 0.3, 0.6, 1, 0.5)]
+    picture = decode(saved(blank, kind, save_all=True, append_images=later), 224)
+    assert distance(picture, scene()) < 8
+
+
+def test_a_faint_first_frame_outlives_a_broken_second():
+    faint = Image.blend(Image.new("RGB", scene().size), scene(), 0.2)
+    data = saved(faint, "GIF", save_all=True, append_images=[scene()])
+    assert distance(decode(data[:-2000], 224), faint) < 8
+
+
+@pytest.mark.parametrize("by", ["the container and EXIF", "EXIF alone"])
+def test_a_heic_is_turned_once(by):
+    kind, options = ENCODINGS["heic"]
+    alone = by == "EXIF alone"
+    data = saved(scene(), kind, exif=orientation(1 if alone else 6), **options)
+    if alone:  # the encoder would turn the container too
+        data = data.replace(*(struct.pack(">HHIH", 274, 3, 1, value) for value in (1, 6)))
+    assert (b"irot" in data) != alone
+    assert distance(decode(data, 224), scene().rotate(-90, expand=True)) < 8
