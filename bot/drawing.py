@@ -1,6 +1,6 @@
 """The pictures that the bot sends: pure functions from a photo and worded labels to a JPEG."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -53,11 +53,17 @@ class _Rect(NamedTuple):
     width: int
     height: int
 
-    def overlaps(self, other: _Rect) -> bool:
-        return (
-            -other.width < other.left - self.left < self.width
-            and -other.height < other.top - self.top < self.height
+    def overlap(self, others: Iterable[_Rect]) -> int:
+        """How many of their pixels it covers."""
+        return sum(
+            _shared(self.left, self.width, other.left, other.width)
+            * _shared(self.top, self.height, other.top, other.height)
+            for other in others
         )
+
+
+def _shared(start: int, length: int, other_start: int, other_length: int) -> int:
+    return max(0, min(start + length, other_start + other_length) - max(start, other_start))
 
 
 def draw_card(photo: bytes, title: str, bars: Sequence[Bar], box: Box = WHOLE_PHOTO) -> bytes:
@@ -92,7 +98,7 @@ def draw_card(photo: bytes, title: str, bars: Sequence[Bar], box: Box = WHOLE_PH
 
 
 def draw_boxes(photo: bytes, boxes: Sequence[Box], labels: Sequence[str] = ()) -> bytes:
-    """The photo with its boxes numbered from 1, each with its label where there is room."""
+    """The photo with its boxes numbered from 1, each with its label where that hides nobody."""
     picture = decode(photo, _WIDTH // 2)
     picture = _scaled(picture, _WIDTH / max(picture.size))
     canvas = _on_backdrop(
@@ -107,23 +113,22 @@ def draw_boxes(photo: bytes, boxes: Sequence[Box], labels: Sequence[str] = ()) -
         canvas.paste(colour, (frame.left, frame.top), ring)
 
     # Every number gets its place before any label takes room.
+    others = [frames[:index] + frames[index + 1 :] for index in range(len(frames))]
     tags: list[_Rect] = []
-    for frame in frames:
-        tags.append(_place_tag(frame, tags, canvas.size))
+    for frame, subjects in zip(frames, others, strict=True):
+        tags.append(_place_tag(frame, tags, subjects, canvas.size))
     draw = ImageDraw.Draw(canvas)
     for index, colour in enumerate(colours):
+        label, font = " ".join(labels[index].split()) if labels else "", None
+        obstacles = [*others[index], *tags[:index], *tags[index + 1 :]]
+        if label and (found := _place_label(label, frames[index], obstacles, canvas.size)):
+            tags[index], font = found
         tag = tags[index]
-        row = tag._replace(width=canvas.width - tag.left)
-        ahead = [other.left for other in tags if other is not tag and row.overlaps(other)]
-        space = min(ahead, default=canvas.width) - tag.left - _TAG - 32
-        label, font = _fit(labels[index] if labels else "", "Bold", range(34, 23, -2), space)
-        if label and not label.endswith("…"):
-            tag = tags[index] = tag._replace(width=_TAG + round(font.getlength(label)) + 24)
         middle = tag.top + _TAG // 2
         _pill(canvas, tag, colour)
         _pill(canvas, _Rect(tag.left + 6, tag.top + 6, _TAG - 12, _TAG - 12), _INK)
         draw.text((tag.left + _TAG // 2, middle), str(index + 1), _PAPER, _font("Bold", 36), "mm")
-        if tag.width > _TAG:
+        if font:
             draw.text((tag.left + _TAG + 4, middle), label, _INK, font, "lm")
     return to_jpeg(canvas)
 
@@ -177,21 +182,48 @@ def _frame(box: Box, picture: Size, canvas: Size) -> _Rect:
     return _Rect(x0, y0, x1 - x0, y1 - y0)
 
 
-def _place_tag(frame: _Rect, taken: Sequence[_Rect], canvas: Size) -> _Rect:
-    """The first free spot on the frame's corners or, failing those, the nearest one."""
-    step = _TAG + 4
-    corners = [
-        (x, y)
-        for x in (frame.left - _OUTLINE, frame.left + frame.width - _TAG + _OUTLINE)
-        for y in (frame.top - _TAG + 2 * _OUTLINE, frame.top + frame.height - 2 * _OUTLINE)
+def _spots(frame: _Rect, width: int, canvas: Size) -> list[_Rect]:
+    """Where a tag may sit: at the frame's corners, outside it for choice, or else mid-edge."""
+    left, right = frame.left - _OUTLINE, frame.left + frame.width - width + _OUTLINE
+    bottom = frame.top + frame.height
+    outside = frame.top - _TAG + 2 * _OUTLINE, bottom - 2 * _OUTLINE
+    return [
+        _on_canvas(x, y, width, canvas)
+        for rows in (outside, (frame.top, bottom - _TAG))
+        for y in rows
+        for x in (left, frame.left, right, right - _OUTLINE, (left + right) // 2)
     ]
+
+
+def _on_canvas(x: int, y: int, width: int, canvas: Size) -> _Rect:
+    return _Rect(
+        _clamp(x, 6, canvas[0] - width - 6), _clamp(y, 6, canvas[1] - _TAG - 6), width, _TAG
+    )
+
+
+def _place_tag(
+    frame: _Rect, taken: Sequence[_Rect], subjects: Sequence[_Rect], canvas: Size
+) -> _Rect:
+    """The free spot on the frame that hides least of other subjects, or else the nearest one."""
+    step = _TAG + 4
+    on_frame = sorted(_spots(frame, _TAG, canvas), key=lambda spot: spot.overlap(subjects))
     grid = [(x, y) for x in range(0, canvas[0], step) for y in range(0, canvas[1], step)]
     grid.sort(key=lambda spot: abs(spot[0] - frame.left) + abs(spot[1] - frame.top))
-    spots = (
-        _Rect(_clamp(x, 6, canvas[0] - _TAG - 6), _clamp(y, 6, canvas[1] - _TAG - 6), _TAG, _TAG)
-        for x, y in corners + grid
-    )
-    return next(spot for spot in spots if not any(spot.overlaps(other) for other in taken))
+    spots = on_frame + [_on_canvas(x, y, _TAG, canvas) for x, y in grid]
+    return next(spot for spot in spots if not spot.overlap(taken))
+
+
+def _place_label(
+    label: str, frame: _Rect, obstacles: Sequence[_Rect], canvas: Size
+) -> tuple[_Rect, ImageFont.FreeTypeFont] | None:
+    """A spot for the number with its whole label, in the largest type that covers no obstacle."""
+    for size in range(34, 23, -2):
+        font = _font("Bold", size)
+        width = _TAG + round(font.getlength(label)) + 24
+        for spot in _spots(frame, width, canvas) if width <= canvas[0] - 12 else ():
+            if not spot.overlap(obstacles):
+                return spot, font
+    return None
 
 
 def _clamp(value: float, low: int, high: int) -> int:

@@ -86,20 +86,35 @@ def test_a_box_is_drawn_where_its_subject_is():
     assert area_of(below_the_tag, "#ffb020") == pytest.approx((320, 0, 960, 864 - 560), abs=4)
 
 
-def test_a_label_is_drawn_only_where_it_fits():
+def test_a_label_is_drawn_only_where_it_fits_whole():
     def drawn(box, labels):
         return draw_boxes(photo(), [box], labels)
 
-    roomy, at_the_edge = (0.1, 0.2, 0.5, 0.9), (0.9, 0.2, 1, 0.9)
-    assert drawn(roomy, ["Labrador Retriever"]) != drawn(roomy, [])
-    assert drawn(at_the_edge, ["Labrador Retriever"]) == drawn(at_the_edge, [])
+    for box in (0.1, 0.2, 0.5, 0.9), (0.9, 0.2, 1, 0.9):
+        assert drawn(box, ["Labrador Retriever"]) != drawn(box, [])
+        assert drawn(box, ["Labrador Retriever" * 9]) == drawn(box, [])
+
+
+@pytest.mark.parametrize(
+    "labelled",
+    [(0.05, 0.5, 0.28, 0.9), (0.72, 0.5, 0.85, 0.9), (0.3, 0.82, 0.7, 1), (0.2, 0.1, 0.5, 0.6)],
+    ids=["to its left", "to its right", "below it", "across its corner"],
+)
+def test_neither_label_nor_number_covers_another_subject(labelled):
+    def inside_the_other(label):
+        picture = opened(draw_boxes(photo(), [labelled, (0.3, 0.2, 0.7, 0.8)], [label, ""]))
+        return picture.crop((400, 224, 880, 752))
+
+    with_label = inside_the_other("Staffordshire Bull Terrier")
+    assert ImageChops.difference(with_label, inside_the_other("")).getbbox() is None
+    assert area_of(with_label, "#2a211b") is None
 
 
 @pytest.mark.parametrize("canvas", [(1280, 320), (320, 1280)])
 def test_no_number_hides_another(canvas):
     tags = []
     for _ in range(MAX_SUBJECTS):
-        tags.append(_place_tag(_Rect(0, 0, 44, 44), tags, canvas))
+        tags.append(_place_tag(_Rect(0, 0, 44, 44), tags, [], canvas))
     covered = Image.new("1", canvas)
     for left, top, width, height in tags:
         covered.paste(1, (left, top, left + width, top + height))
