@@ -165,6 +165,8 @@ class Chat:
     """A private chat. Where `bot_status` is "left" it is between two people, without the bot."""
 
     has_reply_threads = False
+    is_direct_messages = False
+    bot_may_send_previews = True
 
     def __init__(
         self, state: ChatHost, chat_id: int, title: str, bot_status: str = "member"
@@ -182,7 +184,7 @@ class Chat:
         self.closed_topics: set[int] = set()
         self.last_action: tuple[str, float] | None = None
         self.changed = Signal()
-        self._last_id = 0
+        self.last_id = 0
 
     @property
     def has_bot(self) -> bool:
@@ -201,7 +203,7 @@ class Chat:
         return {"id": self.id, "type": self.type, "first_name": self.title}
 
     def add(self, message: Message) -> Message:
-        self._last_id = message.id = self._last_id + 1
+        self.last_id = message.id = self.last_id + 1
         self.messages[message.id] = message
         if message.from_bot:
             self.unread[message.id] = message

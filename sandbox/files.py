@@ -55,6 +55,8 @@ class FileStore:
     def _described(self, value: Any) -> Any:  # noqa: ANN401
         if isinstance(value, list):
             return [self._described(item) for item in value]
+        if isinstance(value, dict):
+            return self.publish(Media(value))
         if not isinstance(value, File):
             return value
         self._keep(value)

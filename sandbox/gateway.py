@@ -35,6 +35,8 @@ class Call:
     params: Json
     at: float = field(default_factory=time.monotonic)
     error: ApiError | None = None
+    dropped: bool = False
+    """A fault broke its connection."""
 
 
 class Gateway:
@@ -61,6 +63,8 @@ class Gateway:
             params = await _read_params(request)
         except ApiError as error:
             return _refusal(error)
+        if name == "getUpdates":
+            self._state.poll_connection = request.transport
         call, fault = self._begin(name, params)
         try:
             if fault and not fault.delivered:
@@ -72,6 +76,7 @@ class Gateway:
             call.error = error.with_traceback(None)
             return _refusal(error)
         except ConnectionAbortedError:
+            call.dropped = True
             return _hang_up(request)
         finally:
             self._state.changed.fire()

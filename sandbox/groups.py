@@ -11,7 +11,7 @@ from sandbox.formatting import typed
 from sandbox.media import Media
 from sandbox.protocol import ApiError, Json, present
 
-GroupKind = Literal["group", "supergroup", "forum"]
+GroupKind = Literal["group", "supergroup", "forum", "direct messages"]
 
 ANONYMOUS_ADMIN = {"id": int(ChatID.ANONYMOUS_ADMIN), "is_bot": True, "first_name": "Group"}
 CHANNEL_SENDER = {"id": int(ChatID.FAKE_CHANNEL), "is_bot": True, "first_name": "Channel"}
@@ -22,39 +22,57 @@ class Group(Chat):
     """A group of which everyone is a member. Its owner does whatever is done to the bot."""
 
     def __init__(
-        self, state: ChatHost, owner: Person, title: str, kind: GroupKind, with_bot: bool
+        self,
+        state: ChatHost,
+        owner: Person,
+        title: str,
+        kind: GroupKind,
+        with_bot: bool,
+        chat_id: int | None = None,
     ) -> None:
-        chat_id = -state.new_id() - (0 if kind == "group" else 10**15)
+        chat_id = chat_id or -state.new_id() - (0 if kind == "group" else 10**15)
         super().__init__(state, chat_id, title, "member" if with_bot else "left")
         self.type = "group" if kind == "group" else "supergroup"
         self.is_forum = kind == "forum"
         self.has_reply_threads = kind == "supergroup"
+        self.is_direct_messages = kind == "direct messages"
         self.owner = owner
         self.admins: list[Person] = []
-        self.privacy_mode = state.switches.privacy_mode
-        self.bot_may_write = self.bot_may_send_photos = True
+        self.hides_members = False
+        self.privacy_mode = state.switches.privacy_mode and not self.is_direct_messages
+        self.bot_may_write = self.bot_may_send_photos = self.bot_may_send_previews = True
         self.bot_posted_last = False
         """Whether, of all bots, this one was the last to post."""
         self.channel = {"id": -state.new_id() - 10**15, "type": "channel", "title": f"{title} news"}
         state.chats[self.id] = self
 
     def to_json(self) -> Json:
-        forum = self.is_forum or None
-        return present(id=self.id, type=self.type, title=self.title, is_forum=forum)
+        return present(
+            id=self.id,
+            type=self.type,
+            title=self.title,
+            is_forum=self.is_forum or None,
+            is_direct_messages=self.is_direct_messages or None,
+        )
 
     def add(self, message: Message) -> Message:
         if message.sender["is_bot"] and "sender_chat" not in message.extras:
             self.bot_posted_last = message.from_bot
+        if self.is_direct_messages:
+            message.extras.setdefault("direct_messages_topic", {"topic_id": message.sender["id"]})
         return super().add(message)
 
     def add_bot(self, admin: bool = False) -> None:
         self.privacy_mode = self.state.switches.privacy_mode
-        self.bot_may_write = self.bot_may_send_photos = True
+        self.bot_may_write = self.bot_may_send_photos = self.bot_may_send_previews = True
         self.set_bot_status("administrator" if admin else "member", self.owner.to_json())
         self._announce(new_chat_members=[self.state.bot])
 
     def promote_bot(self) -> None:
         self.set_bot_status("administrator", self.owner.to_json())
+
+    def demote_bot(self) -> None:
+        self.set_bot_status("member", self.owner.to_json())
 
     def kick_bot(self) -> None:
         self.set_bot_status("kicked", self.owner.to_json())
@@ -83,7 +101,7 @@ class Group(Chat):
         extras = {
             "sender_chat": self.channel,
             "is_automatic_forward": True,
-            "forward_origin": {**origin, "message_id": self._last_id + 1},
+            "forward_origin": {**origin, "message_id": self.last_id + 1},
         }
         fields = self.state.files.publish(media)
         return self.state.post(Message(self, TELEGRAM, typed(caption), fields, extras))

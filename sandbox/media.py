@@ -11,6 +11,7 @@ from core.images import decode
 from sandbox.protocol import ApiError, Json, present
 
 PHOTO_BOUNDS = (90, 320, 800, 1280, 2560)
+APP_BOUND = 1280
 THUMBNAIL_BOUND = 320
 MAX_PHOTO_UPLOAD = 10 * 2**20
 
@@ -44,6 +45,31 @@ class Media:
 def photo(image: bytes) -> Media:
     """A picture in each of Telegram's sizes, as an app sends it."""
     return Media({"photo": _sizes(image)})
+
+
+def compressed_photo(image: bytes) -> Media:
+    """A picture compressed twice: by the app, to 1,280 px, and then by the server for each size."""
+    uploaded = _open(_shrunk("photo", decode(image, APP_BOUND), APP_BOUND, "JPEG").data)
+    bounds = [bound for bound in PHOTO_BOUNDS if bound < max(uploaded.size)] + [APP_BOUND]
+    sizes = [_shrunk("photo", uploaded, bound, "JPEG", progressive=True) for bound in bounds]
+    return Media({"photo": sizes})
+
+
+def rich_post(text: str, *images: bytes) -> Media:
+    photos = [{"type": "photo", "photo": _sizes(image)} for image in images]
+    blocks = [{"type": "paragraph", "text": text}, {"type": "collage", "blocks": photos}]
+    return Media({"rich_message": {"blocks": blocks}})
+
+
+def paid_photo(image: bytes | None) -> Media:
+    """With no `image` it is still locked."""
+    item = {"type": "photo", "photo": _sizes(image)} if image else {"type": "preview"}
+    return Media({"paid_media": {"star_count": 1, "paid_media": [item]}})
+
+
+def story() -> Media:
+    """A forwarded story, of which a bot is shown nothing."""
+    return Media({"story": {"chat": {"id": 1, "type": "private"}, "id": 1}})
 
 
 def document(
@@ -125,13 +151,23 @@ def _sizes(image: bytes) -> list[File]:
 
 
 def _thumbnail(image: bytes | None, encoding: str = "JPEG") -> File | None:
-    return _shrunk("thumbnail", _open(image), THUMBNAIL_BOUND, encoding) if image else None
+    return (
+        _shrunk("thumbnail", decode(image, THUMBNAIL_BOUND), THUMBNAIL_BOUND, encoding)
+        if image
+        else None
+    )
 
 
-def _shrunk(kind: str, picture: Image.Image, bound: int, encoding: str) -> File:
+def _shrunk(
+    kind: str, picture: Image.Image, bound: int, encoding: str, *, progressive: bool = False
+) -> File:
     small = picture.copy()
     small.thumbnail((bound, bound))
-    return File(kind, _encode(small, encoding), {"width": small.width, "height": small.height})
+    return File(
+        kind,
+        _encode(small, encoding, progressive=progressive),
+        {"width": small.width, "height": small.height},
+    )
 
 
 def _open(image: bytes) -> Image.Image:
@@ -146,9 +182,9 @@ def _is_plain_jpeg(image: bytes, size: tuple[int, int]) -> bool:
     return (header.format, header.size) == ("JPEG", size) and not header.getexif()
 
 
-def _encode(picture: Image.Image, encoding: str) -> bytes:
+def _encode(picture: Image.Image, encoding: str, *, progressive: bool = False) -> bytes:
     buffer = io.BytesIO()
-    picture.save(buffer, encoding, quality=87)
+    picture.save(buffer, encoding, quality=87, progressive=progressive)
     return buffer.getvalue()
 
 

@@ -141,9 +141,22 @@ def get_chat_member(state: TelegramState, params: Json) -> Json:
         chat.check_member()
     if params["user_id"] == state.bot["id"]:
         return chat.member(state.bot)
+    if isinstance(chat, Group) and chat.hides_members and chat.bot_status != "administrator":
+        raise ApiError(400, "CHAT_ADMIN_REQUIRED")
     if params["user_id"] not in state.users:
         raise ApiError(400, "member not found")
     return chat.member(state.users[params["user_id"]].to_json())
+
+
+@method
+def get_chat_administrators(state: TelegramState, params: Json) -> list[Json]:
+    chat = _chat(state, params)
+    if not isinstance(chat, Group):
+        raise ApiError(400, "there are no administrators in the private chat")
+    chat.check_member()
+    people = [person.to_json() for person in (chat.owner, *chat.admins)]
+    members = map(chat.member, [*people, state.bot])
+    return [each for each in members if each["status"] in ("creator", "administrator")]
 
 
 def _chat(state: TelegramState, params: Json) -> Chat:
@@ -193,6 +206,11 @@ def _send(state: TelegramState, params: Json, content: Content) -> Json:
     chat = _chat(state, params)
     chat.check_send(photo=bool(content.media))
     message = content.message(chat, state.bot)
+    if message.preview_url and not chat.bot_may_send_previews:
+        raise ApiError(400, "CHAT_SEND_WEBPAGE_FORBIDDEN")
+    direct_topic = params.get("direct_messages_topic_id")
+    if chat.is_direct_messages and not direct_topic:
+        raise ApiError(400, "channel direct messages topic must be specified")
     if reply := params.get("reply_parameters"):
         message.reply_to = chat.messages.get(reply["message_id"])
         if not message.reply_to and not reply.get("allow_sending_without_reply"):
@@ -203,6 +221,7 @@ def _send(state: TelegramState, params: Json, content: Content) -> Json:
     message.extras = present(
         has_media_spoiler=params.get("has_spoiler") or None,
         has_protected_content=params.get("protect_content") or None,
+        direct_messages_topic=direct_topic and {"topic_id": direct_topic},
     )
     state.limits.spend(chat.id)
     return chat.add(message).to_json()
@@ -212,7 +231,8 @@ def _topic(chat: Chat, params: Json) -> Message | None:
     if "message_thread_id" not in params:
         return None
     topic = chat.messages.get(params["message_thread_id"])
-    if not topic or "forum_topic_created" not in topic.extras:
+    refused = chat.type == "private" and not chat.state.switches.private_topic_ids
+    if refused or not topic or "forum_topic_created" not in topic.extras:
         raise ApiError(400, "message thread not found")
     return topic
 

@@ -78,7 +78,7 @@ class Page:
 
     async def _photo(self, request: web.Request) -> web.Response:
         file = self._state.files.get(request.match_info["file_id"])
-        if not file or file.kind != "photo":
+        if not file or file.kind not in ("photo", "thumbnail"):
             raise web.HTTPNotFound
         return web.Response(body=file.data, content_type="image/jpeg")
 
@@ -88,6 +88,10 @@ class Page:
             self._session.user.language = str(choices["language"])
         if "privacy" in choices:
             self._session.set_privacy_mode(bool(choices["privacy"]))
+        if "admin" in choices:
+            self._session.set_admin(bool(choices["admin"]))
+        if choices.get("addBot"):
+            self._session.add_bot()
         self._state.changed.fire()
         return web.json_response({})
 
@@ -102,13 +106,20 @@ class Page:
         return web.json_response({})
 
     async def _send(self, request: web.Request) -> web.Response:
-        chat, user = self._session.chats[request.match_info["chat"]], self._session.user
+        session = self._session
+        chat = session.chats[request.match_info["chat"]]
         parts = await read_parts(request)
         fields = {part.name: data.decode() for part, data in parts if not part.filename}
+        as_friend = "asSam" in fields and chat is not session.user.chat
+        user = session.friend if as_friend else session.user
         text = fields.get("text", "").replace("\r\n", "\n")  # forms rewrite line ends
         attachments = [
             await asyncio.to_thread(
-                _attachment, data, part.filename, part.headers["Content-Type"], "asFile" in fields
+                _attachment,
+                data,
+                part.filename,
+                part.headers.get("Content-Type"),
+                "asFile" in fields,
             )
             for part, data in parts
             if part.filename
@@ -156,11 +167,12 @@ class Page:
         return web.json_response({})
 
 
-def _attachment(data: bytes, name: str, mime_type: str, as_file: bool) -> media.Media:
+def _attachment(data: bytes, name: str, mime_type: str | None, as_file: bool) -> media.Media:
     """Like Telegram's apps, sends as a file whatever cannot be made a photo."""
-    if not as_file:
-        with contextlib.suppress(BadImageError):
-            return media.photo(data)
+    with contextlib.suppress(BadImageError):
+        if as_file:
+            return media.document(data, name, mime_type, thumbnail=data)
+        return media.compressed_photo(data)
     return media.document(data, name, mime_type)
 
 

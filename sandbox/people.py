@@ -21,6 +21,7 @@ class SendOptions(TypedDict, total=False):
     chat: Chat | None
     """By default the chat of `reply_to` or `topic`, or else the private chat with the bot."""
     reply_to: Message | None
+    """One of another chat than `chat` is quoted, as an `external_reply`."""
     topic: Message | None
     spoiler: bool
     anonymous: bool
@@ -105,8 +106,7 @@ class User:
         return messages
 
     def forward(self, message: Message, chat: Chat | None = None) -> Message:
-        origin = {"type": "user", "date": message.date, "sender_user": message.sender}
-        extras = {"forward_origin": message.extras.get("forward_origin", origin)}
+        extras = {"forward_origin": _origin(message)}
         copy = self._compose(Media({}), message.text, {"chat": chat, "extras": extras})
         copy.media = message.media
         return self.state.post(copy)
@@ -181,11 +181,15 @@ class User:
         chat = options.get("chat") or (anchor.chat if anchor else self.chat)
         if chat.refusal is self._stranger:
             chat.refusal = None
+        extras = dict(options.get("extras", {}))
+        if reply_to and reply_to.chat is not chat:
+            extras["external_reply"] = {"origin": _origin(reply_to), **reply_to.media}
+            reply_to = None
         message = Message(
             chat,
             self.to_json(),
             typed(content if isinstance(content, str) else caption),
-            extras=dict(options.get("extras", {})),
+            extras=extras,
             reply_to=reply_to,
             topic=topic or (reply_to.topic if reply_to else None),
         )
@@ -199,6 +203,11 @@ class User:
         if options.get("as_channel") and isinstance(chat, Group):
             message.sender, message.extras["sender_chat"] = CHANNEL_SENDER, chat.channel
         return message
+
+
+def _origin(message: Message) -> Json:
+    own = {"type": "user", "date": message.date, "sender_user": message.sender}
+    return dict(message.extras.get("forward_origin", own))
 
 
 def _as_pressed(message: Message) -> Json:

@@ -46,11 +46,10 @@ class Spec:
         if name.startswith("Array of ") and isinstance(value, list):
             for index, item in enumerate(value):
                 yield from self._check(item, name.removeprefix("Array of "), f"{path}[{index}]")
+        elif subtypes := self._types.get(name, {}).get("subtypes"):
+            yield from self._check_any(value, subtypes, path)
         elif name not in _PLAIN and name in self._types and isinstance(value, dict):
-            if subtypes := self._types[name].get("subtypes"):
-                yield from self._check_any(value, subtypes, path)
-            else:
-                yield from self._check_fields(value, self._types[name], path)
+            yield from self._check_fields(value, self._types[name], path)
         elif type(value) not in _PLAIN.get(name, ()):
             yield f"{path} must be {name}, not {type(value).__name__}"
 

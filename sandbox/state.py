@@ -1,5 +1,6 @@
 """All that Telegram knows: the bot, the people, their chats and files."""
 
+import asyncio
 import itertools
 import random
 import secrets
@@ -46,6 +47,8 @@ class TelegramState:
         """The commands published for each scope type and language; "" is any language."""
         self.profile: dict[tuple[str, str], str] = {}
         """The bot's "description" and "short_description" in each language."""
+        self.poll_connection: asyncio.BaseTransport | None = None
+        """The connection of the latest getUpdates."""
         self._kept: deque[Message] = deque()
         # Beyond Telegram's own ids and new in each run, so what a bot stores about the sandbox's
         # people is never taken to be about real ones, or about those of another run.
@@ -55,6 +58,12 @@ class TelegramState:
     def has_listener(self) -> bool:
         """Whether a bot has asked for updates yet."""
         return bool(self.updates.polls or self.webhook.url)
+
+    @property
+    def is_bot_connected(self) -> bool:
+        """Whether it still listens. A bot that dies closes the connection on which it polled."""
+        polling = self.poll_connection and not self.poll_connection.is_closing()
+        return bool(polling or self.webhook.url)
 
     def new_id(self) -> int:
         return next(self._ids)

@@ -20,6 +20,7 @@ class Switches:
     reply_target_in_groups: bool = False
     reply_target_in_supergroups: bool = True
 
+    private_topic_ids: bool = False
     albums_in_order: bool = True
     file_sizes: bool = True
     malformed_token_is_404: bool = False

@@ -1,19 +1,20 @@
+import { ask, enlarge, steerSuggestions, toast } from "./overlays.js";
 import {
-  button, element, inlineResultNode, messageNode, photoUrl, quoteParts, thumbnailNode,
+  $, button, element, inlineResultNode, messageNode, photoUrl, quoteParts, thumbnailNode,
 } from "./render.js";
 
-const $ = (selector) => document.querySelector(selector);
 const TITLES = { private: "Dog Breed Bot", group: "Dog park", friend: "Sam" };
 const TYPING_PAUSE_MS = 200;
+const emptyDraft = () => ({ text: "", files: [], replyTo: null, asFile: false, asSam: false });
 
 let view = null; // the server's latest picture of all three chats
+let connected = false;
 let current = "private";
-let replyTo = null;
-let attachments = [];
 let drawn = new Map(); // a message's JSON -> its element, so that photos do not reload
+let newestId = 0;
 let suggestionsTurn = 0; // an answer to older typing is dropped
 let outbox = Promise.resolve(); // a quick /top5 must not overtake its photo's upload
-let toastTimer;
+const drafts = { private: emptyDraft(), group: emptyDraft(), friend: emptyDraft() };
 const prompted = new Set();
 
 // Talking to the sandbox
@@ -30,16 +31,23 @@ async function post(path, body) {
   return null;
 }
 
+// The browser remembers these, since the sandbox forgets all when it stops.
+function choose(changes) {
+  localStorage.settings = JSON.stringify({ ...JSON.parse(localStorage.settings ?? "{}"), ...changes });
+  post("settings", changes);
+}
+
 function connect() {
   const socket = new WebSocket(`ws://${location.host}/page/updates`);
   socket.onmessage = (event) => {
     const next = JSON.parse(event.data);
     if (view && view.run !== next.run) return location.reload();
-    view = next;
+    [view, connected] = [next, true];
     draw();
   };
   socket.onclose = () => {
-    $("#status").textContent = "the sandbox is not running";
+    connected = false;
+    $("#status").textContent = status();
     setTimeout(connect, 2000);
   };
 }
@@ -49,19 +57,26 @@ function connect() {
 function hint() {
   if (current === "private") return "Drop, paste or choose a photo of a dog or a person. Several make an album.";
   if (current === "friend") return "The bot is not in this chat. Press @ to search inline, or reply to a photo with its @name.";
-  return view.privacy
+  return view.privacy && !view.admin
     ? "The bot sees only commands and replies meant for it. Send a photo, then reply to it with /breed from the menu."
     : "The bot sees everything and stays silent until asked. Caption a photo with /breed, or mention the bot.";
+}
+
+function status() {
+  if (!connected) return "the sandbox is not running";
+  if (!view.online) return view.started ? "the bot is offline" : "the bot is starting…";
+  return view.chats[current].typing ? "typing…" : "the bot is online";
 }
 
 function draw() {
   const chat = view.chats[current];
   for (const tab of $("#chats").children) tab.ariaCurrent = tab.dataset.chat === current;
   $("#title").textContent = TITLES[current];
-  $("#status").textContent = !view.online ? "the bot is starting…" : chat.typing ? "typing…" : "the bot is online";
+  $("#status").textContent = status();
   $("#hint").textContent = hint();
-  $("#privacy-switch").hidden = current !== "group";
+  $("#switches").hidden = current !== "group";
   $("#privacy").checked = view.privacy;
+  $("#admin").checked = view.admin;
   $("#language").value = view.language;
   $("#avatar").hidden = !view.avatar;
   if (view.avatar) $("#avatar").src = photoUrl(view.avatar);
@@ -73,13 +88,13 @@ function draw() {
   const last = chat.messages.at(-1);
   if (last?.forcesReply && !prompted.has(current + last.id)) {
     prompted.add(current + last.id);
-    setReply(last);
+    edit({ replyTo: last });
   }
 }
 
 function drawMessages(messages) {
   const before = drawn;
-  const actions = { press, reply: setReply, command: sendCommand };
+  const actions = { press, enlarge, goTo, command: sendCommand, reply: (replyTo) => edit({ replyTo }) };
   drawn = new Map();
   for (const items of Map.groupBy(messages, (message) => message.album ?? message.id).values()) {
     const key = current + JSON.stringify(items);
@@ -90,24 +105,23 @@ function drawMessages(messages) {
   [...drawn.values()].forEach((node, index) => {
     if (list.children[index] !== node) list.insertBefore(node, list.children[index] ?? null);
   });
-  if (drawn.size > before.size) $("#scroller").scrollTop = 0; // the column is reversed
+  const newest = messages.at(-1)?.id ?? 0;
+  if (newest > newestId) $("#scroller").scrollTop = 0; // the column is reversed
+  newestId = newest;
 }
 
-function toast(text) {
-  Object.assign($("#toast"), { textContent: text, hidden: false });
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("#toast").hidden = true), 4000);
-}
-
-// Resolves to the key of the choice made, or to "".
-function ask(text, choices) {
-  const dialog = $("#dialog");
-  $("#dialog p").textContent = text;
-  $("#dialog div").replaceChildren(
-    ...Object.entries(choices).map(([value, label]) => element("button", { value }, label)));
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+function drawDraft() {
+  const { text, files, replyTo, asFile, asSam } = drafts[current];
+  $("#text").value = text;
+  $("#text").placeholder = files.length ? "Add a caption, or just send" : "Message";
+  $("#replying").hidden = !replyTo;
+  if (replyTo) $("#replying .quote").replaceChildren(...quoteParts(replyTo.summary));
+  $("#tray").hidden = !files.length;
+  $("#thumbnails").replaceChildren(...files.map((file) =>
+    thumbnailNode(file, () => edit({ files: files.filter((other) => other !== file) }))));
+  $("#as-file").checked = asFile;
+  $("#as-sam").checked = asSam;
+  $("#as-sam-label").hidden = current === "private";
 }
 
 // What the visitor does
@@ -115,63 +129,74 @@ function ask(text, choices) {
 function open(name) {
   if (!view) return;
   current = name;
-  setReply(null);
-  setText("");
-  if (name === "group" && !view.chats.group.hasBot) post("settings", { privacy: view.privacy });
+  unfold(false);
+  if (name === "group" && !view.chats.group.hasBot) post("settings", { addBot: true });
+  edit({});
   draw();
   $("#scroller").scrollTop = 0;
 }
 
-function setText(text) {
-  $("#text").value = text;
+function unfold(shown) {
+  document.body.classList.toggle("unfolded", shown);
+  $("#unfold").ariaExpanded = shown;
+}
+
+function goTo(id) {
+  const node = [...$("#messages").children].find((child) => child.messageIds?.includes(id));
+  if (!node) return toast("That message is too old to show, or deleted.");
+  node.scrollIntoView({ block: "center" });
+  node.classList.add("found");
+  node.onanimationend = () => node.classList.remove("found");
+}
+
+// Each chat has a draft of its own.
+function edit(changes, chat = current) {
+  Object.assign(drafts[chat], changes);
+  if (chat !== current) return;
+  drawDraft();
   $("#text").focus();
   suggest();
 }
 
-function setReply(message) {
-  replyTo = message;
-  $("#replying").hidden = !message;
-  if (message) $("#replying .quote").replaceChildren(...quoteParts(message));
-  $("#text").focus();
-}
+const attach = (files) => edit({ files: [...drafts[current].files, ...files] });
 
-function setAttachments(files) {
-  attachments = files;
-  $("#tray").hidden = !files.length;
-  $("#text").placeholder = files.length ? "Add a caption, or press Enter to send" : "Message";
-  $("#thumbnails").replaceChildren(...files.map((file) =>
-    thumbnailNode(file, () => setAttachments(attachments.filter((other) => other !== file)))));
-  $("#text").focus();
-}
-
-const attach = (files) => setAttachments([...attachments, ...files]);
-
-function send(text) {
-  if (!text.trim() && !attachments.length) return;
-  const [chat, files, target] = [current, attachments, replyTo];
+// Resolves to null if it was not sent.
+function deliver(chat, { text, files, replyTo, asFile, asSam }) {
   const form = new FormData();
   form.set("text", text);
-  if (target) form.set("replyTo", target.id);
-  if ($("#as-file").checked) form.set("asFile", "");
+  if (replyTo) form.set("replyTo", replyTo.id);
+  if (asFile) form.set("asFile", "");
+  if (asSam && files.length) form.set("asSam", "");
   for (const file of files) form.append("file", file, file.name || "image");
-  setAttachments([]);
-  setReply(null);
-  setText("");
-  outbox = outbox.then(async () => {
-    if (await post(`${chat}/send`, form) || chat !== current) return;
-    attach(files);
-    setReply(target);
-    setText($("#text").value || text);
-  });
+  outbox = outbox.then(() => post(`${chat}/send`, form));
+  return outbox;
+}
+
+async function send(text, textLeft = "") {
+  const [chat, sent] = [current, { ...drafts[current], text }];
+  if (!text.trim() && !sent.files.length) return;
+  edit({ ...emptyDraft(), text: textLeft });
+  if (await deliver(chat, sent)) return;
+  // Its files come back only if the caption was at fault, or they would spoil every later send.
+  const files = text.length > view.longestCaption ? sent.files : [];
+  const { text: typedSince, files: addedSince } = drafts[chat];
+  edit({ ...sent, text: typedSince || text, files: [...files, ...addedSince] }, chat);
 }
 
 function sendCommand(command) {
-  send(current === "group" && !command.includes("@") ? command + view.mention : command);
+  const { text } = drafts[current];
+  const addressed = current === "group" && !command.includes("@") ? command + view.mention : command;
+  send(addressed, text.startsWith("/") ? "" : text);
 }
 
 function start(parameter = "") {
   open("private");
-  send(`/start ${parameter}`);
+  deliver("private", { ...emptyDraft(), text: `/start ${parameter}` });
+}
+
+function mentionBot() {
+  const { text } = drafts[current];
+  edit({ text: text.startsWith(view.mention) ? text : `${view.mention} ${text}` });
 }
 
 function follow(address) {
@@ -191,7 +216,7 @@ async function press(message, key, node) {
     open(chat);
   }
   const query = shared ?? key.switch_inline_query_current_chat;
-  if (query !== undefined) return setText(`${view.mention} ${query}`);
+  if (query !== undefined) return edit({ text: `${view.mention} ${query}` });
   node.disabled = true;
   const answer = await post(`${current}/press`, { message: message.id, data: key.callback_data });
   node.disabled = false;
@@ -217,9 +242,9 @@ function showCommands(prefix) {
 
 function suggest() {
   if (!view) return;
-  const text = $("#text").value;
+  const { text, files } = drafts[current];
   if (text.startsWith("/")) return showCommands(text.slice(1));
-  if (!text.startsWith(`${view.mention} `) || attachments.length) return showSuggestions([]);
+  if (!text.startsWith(`${view.mention} `) || files.length) return showSuggestions([]);
   const turn = ++suggestionsTurn;
   setTimeout(() => {
     if (turn === suggestionsTurn) searchInline(text.slice(view.mention.length + 1), "", []);
@@ -231,7 +256,7 @@ async function searchInline(text, offset, earlier) {
   const answer = await post(`${current}/inline`, { text, offset });
   if (!answer || turn !== suggestionsTurn) return;
   const results = [...earlier, ...answer.results.map((result, index) => inlineResultNode(result, () => {
-    setText("");
+    edit({ text: "" });
     post(`${current}/choose`, { handle: answer.handle, index });
   }))];
   const scrolled = offset ? $("#suggestions").scrollTop : 0;
@@ -247,8 +272,13 @@ async function searchInline(text, offset, earlier) {
 // Wiring
 
 for (const tab of $("#chats").children) tab.onclick = () => open(tab.dataset.chat);
-$("#language").onchange = (event) => post("settings", { language: event.target.value });
-$("#privacy").onchange = (event) => post("settings", { privacy: event.target.checked });
+$("#language").onchange = (event) => choose({ language: event.target.value });
+$("#privacy").onchange = (event) => choose({ privacy: event.target.checked });
+$("#admin").onchange = (event) => choose({ admin: event.target.checked });
+$("#unfold").onclick = () => unfold(true);
+$("#shade").onclick = () => unfold(false);
+$("#as-file").onchange = (event) => edit({ asFile: event.target.checked });
+$("#as-sam").onchange = (event) => edit({ asSam: event.target.checked });
 $("#pick-avatar").onclick = () => $("#avatar-file").click();
 $("#avatar-file").onchange = ({ target }) => target.files.length && post("avatar", target.files[0]);
 $("#attach").onclick = $("#welcome-pick").onclick = () => $("#files").click();
@@ -258,19 +288,30 @@ $("#files").onchange = ({ target }) => {
 };
 $("#start").onclick = () => start();
 $("#menu").onclick = () => ($("#suggestions").hidden ? showCommands("") : showSuggestions([]));
-$("#inline").onclick = () => setText(`${view.mention} `);
-$("#replying button").onclick = () => setReply(null);
+$("#inline").onclick = mentionBot;
+$("#replying button").onclick = () => edit({ replyTo: null });
 $("#scroller").onpointerdown = () => showSuggestions([]);
-$("#text").oninput = suggest;
+$("#text").onkeydown = steerSuggestions;
+$("#text").oninput = ({ target }) => {
+  drafts[current].text = target.value;
+  suggest();
+};
 $("#composer").onsubmit = (event) => {
   event.preventDefault();
-  send($("#text").value);
+  send(drafts[current].text);
 };
 document.onkeydown = (event) => {
-  if (event.key !== "Escape") return;
+  if (event.key !== "Escape" || $("dialog[open]")) return;
+  unfold(false);
+  if ($("#suggestions").hidden) edit({ replyTo: null });
   showSuggestions([]);
-  setReply(null);
 };
+// The second click of a double click would press the button again, or whatever has replaced it.
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("#scroller, #suggestions, #menu, dialog")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 document.onpaste = (event) => {
   if (!event.clipboardData.files.length) return;
   event.preventDefault();
@@ -288,4 +329,5 @@ document.ondrop = (event) => {
   else toast("Drop a file, or copy the image and paste it here.");
 };
 
+if (localStorage.settings) await post("settings", JSON.parse(localStorage.settings));
 connect();

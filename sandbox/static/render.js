@@ -1,5 +1,7 @@
 // Builds the page's elements. Text only ever becomes text nodes, never markup.
 
+export const $ = (selector) => document.querySelector(selector);
+
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children.filter(Boolean));
@@ -12,9 +14,9 @@ export function button(className, onclick, ...children) {
 
 export const photoUrl = (fileId) => `/page/photos/${encodeURIComponent(fileId)}`;
 
-export function quoteParts(message) {
-  const text = message.text || (message.photo ? "Photo" : "File");
-  return [element("b", {}, message.fromBot ? "Dog Breed Bot" : "You"), text];
+export function quoteParts({ author, text, thumbnail }) {
+  const image = thumbnail ? [element("img", { src: photoUrl(thumbnail), alt: "" })] : [];
+  return [...image, element("b", {}, author), text];
 }
 
 const TAGS = {
@@ -61,9 +63,10 @@ function previewCard(url) {
   return card;
 }
 
-function photos(items) {
-  const images = items.filter((item) => item.photo).map(({ photo }) =>
-    element("img", { src: photoUrl(photo.file_id), width: photo.width, height: photo.height, alt: "Photo" }));
+function photos(items, actions) {
+  const images = items.filter((item) => item.photo).map(({ photo, fullPhoto }) =>
+    button("", () => actions.enlarge(photoUrl(fullPhoto)),
+      element("img", { src: photoUrl(photo.file_id), width: photo.width, height: photo.height, alt: "Photo" })));
   const className = images.length > 1 ? "photos album" : "photos";
   return images.length > 0 && element("div", { className }, ...images);
 }
@@ -84,17 +87,20 @@ function footnote(items) {
 export function messageNode(items, actions) {
   const [message] = items;
   if (message.botJoined) return element("div", { className: "service" }, "You added Dog Breed Bot");
+  const { author } = message.summary;
+  const side = message.fromBot ? "bot" : author === "You" ? "mine" : "theirs";
   const bubble = element("div", { className: "bubble" },
+    side === "theirs" && element("b", { className: "author" }, author),
     message.viaBot && element("small", { className: "via" }, "via Dog Breed Bot"),
-    message.quote && element("div", { className: "quote" }, ...quoteParts(message.quote)),
-    photos(items),
+    message.quote && button("quote", () => actions.goTo(message.quote.id), ...quoteParts(message.quote)),
+    photos(items, actions),
     ...items.map(fileLine),
     message.text && richText(message, actions),
     message.preview && previewCard(message.preview),
     footnote(items));
   const rows = message.keyboard.map((row) => element("div", { className: "keys" },
     ...row.map((key) => button("", (event) => actions.press(message, key, event.target), key.text))));
-  return element("div", { className: message.fromBot ? "message bot" : "message mine" },
+  return element("div", { className: `message ${side}`, messageIds: items.map(({ id }) => id) },
     element("div", { className: "stack" }, bubble, ...rows),
     button("reply", () => actions.reply(message), "Reply"));
 }

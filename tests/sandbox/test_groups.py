@@ -147,3 +147,29 @@ async def test_who_is_an_admin(sandbox, bot, ann, group):
     group.admins.append(bob)
     members = [await bot.get_chat_member(group.id, user.id) for user in (ann, bob, eve)]
     assert [member.status for member in members] == ["creator", "administrator", "member"]
+
+
+async def test_hidden_members_leave_the_admins_in_sight(sandbox, ann, call):
+    group = sandbox.group(ann)
+    group.hides_members = True
+    member = {"chat_id": group.id, "user_id": ann.id}
+    assert await call("getChatMember", **member) == "400 Bad Request: CHAT_ADMIN_REQUIRED"
+    [owner] = await call("getChatAdministrators", chat_id=group.id)
+    assert owner["user"]["id"] == ann.id
+    group.promote_bot()
+    assert await call("getChatMember", **member) == owner
+    assert len(await call("getChatAdministrators", chat_id=group.id)) == 2
+
+
+async def test_previews_private_topics_and_direct_messages_have_their_refusals(sandbox, ann, call):
+    group, inbox = sandbox.group(ann), sandbox.group(ann, kind="direct messages")
+    group.bot_may_send_previews = False
+    topic = ann.chat.open_topic("Walks", ann)
+    for chat, refused, taken, words in (
+        (group, {}, {"link_preview_options": {"is_disabled": True}}, "WEBPAGE_FORBIDDEN"),
+        (ann.chat, {"message_thread_id": topic.id}, {}, "message thread not found"),
+        (inbox, {}, {"direct_messages_topic_id": ann.id}, "topic must be specified"),
+    ):
+        message = {"chat_id": chat.id, "text": "https://dog.example"}
+        assert (await call("sendMessage", **message, **refused)).endswith(words)
+        assert (await call("sendMessage", **message, **taken))["text"] == message["text"]
