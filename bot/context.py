@@ -23,6 +23,8 @@ class PhotoFile:
     file_id: str
     unique_id: str
     size: int | None = None
+    thumbnail: PhotoFile | None = None
+    """Stands in where the file cannot be read."""
 
 
 class Failure(StrEnum):

@@ -24,11 +24,12 @@ from bot.inbox.replay import (
 )
 from bot.limits.quota import Quota
 from bot.storage.history import ForgottenError
-from core.errors import BadImageError
+from core.errors import BadImageError, ImageFault
 from core.images import is_small_jpeg
 from core.jobs import Job, JobQueue, JobState
 from core.monitoring import OUTCOMES, STAGE_SECONDS
 from core.redis import RedisUnavailableError
+from core.verdict import Verdict
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +91,15 @@ class Recognition:
             raise OverQuota
 
     async def _identify(self, attempt: Attempt, file: PhotoFile) -> PhotoOutcome:
+        outcome = await self._recognise(attempt, file)
+        if file.thumbnail and (isinstance(outcome, ImageFault) or outcome is Failure.NO_SPACE):
+            small = await self._recognise(attempt, file.thumbnail)
+            # If it shows nothing, what is wrong with the file is the more useful thing to say.
+            if isinstance(small, Verdict) and (small.subjects or small.not_a_dog):
+                return small
+        return outcome
+
+    async def _recognise(self, attempt: Attempt, file: PhotoFile) -> PhotoOutcome:
         job, fetch = _job(attempt, file), partial(self._fetched, attempt, file)
         try:
             result = await self._jobs.recognise(job, fetch, WAIT_SECONDS, attempt.slot.release)
@@ -144,7 +154,7 @@ class Recognition:
             attempt.slot.hold()
             if preview:
                 return await loop.run_in_executor(self._drawing_thread, draw, preview)
-        return None
+        return await self.draw_on(file.thumbnail, draw) if file.thumbnail else None
 
     async def cancel(self) -> None:
         claimed = current_attempt.get().claimed

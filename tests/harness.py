@@ -142,6 +142,18 @@ async def unread(chat):
     return [await chat.next() for _ in list(chat.unread)]
 
 
+async def response(sent):
+    """The last thing said once `sent` is handled, whatever message that is attached to."""
+    return (await unread(sent.chat))[-1]
+
+
+async def forget(user, chat=None):
+    """Sends /forget and confirms it."""
+    question = await user.send("/forget", chat=chat).answer()
+    await user.press(question, "Erase")
+    assert "erased your" in (await question.edited()).text
+
+
 @contextlib.asynccontextmanager
 async def checked_sandbox():
     """Whatever breaks the Bot API's spec fails the test."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -49,7 +50,16 @@ async def weather(deployment: Deployment, report: Report) -> None:
 
     report.figures["Photos"] = len(sent)
     report.figures["Faults"] = 1 + sum(f.strikes for f in (*floods, *unconfirmed, *others))
-    report.count("Lost", lost, 0)
+    dropped = Counter(
+        (call.params["chat_id"], call.params["reply_parameters"]["message_id"])
+        for call in deployment.telegram.calls("sendMessage")
+        if call.dropped
+    )
+    # The bot cannot tell these from sends that arrived, which it must not repeat twice.
+    twice = sum(not replies(m) and dropped[m.chat.id, m.id] == 2 for m in sent)
+    report.figures["Lost because the send and its repeat both broke off"] = twice
+    report.count("Lost otherwise", lost - twice, 0)
+    report.count("Replies repeated twice", sum(len(replies(m)) > 2 for m in sent), 0)
     report.figures["Apologies"] = apologies(sent)
     in_doubt = sum(fault.strikes for fault in unconfirmed)
     report.figures["Sends that arrived but were not confirmed"] = in_doubt

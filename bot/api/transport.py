@@ -9,7 +9,7 @@ from typing import Any
 import aiohttp
 import httpx
 from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
-from telegram.error import InvalidToken, NetworkError, RetryAfter, TelegramError, TimedOut
+from telegram.error import InvalidToken, NetworkError, RetryAfter, TelegramError
 from telegram.ext import BaseRateLimiter, ExtBot
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
@@ -22,8 +22,8 @@ from core.settings import Settings
 WRONG_TOKEN = "Telegram rejects DOGBOT_TOKEN. Copy the bot's token from @BotFather again."
 
 _TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=5, sock_read=15)
-_CONNECTION_ERRORS = (
-    *(aiohttp.ClientError, OSError, EOFError),
+_BEFORE_SENDING = (
+    *(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError),
     *(ProxyError, ProxyConnectionError, ProxyTimeoutError),
 )
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -31,6 +31,10 @@ _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 class TooBigError(TelegramError):
     """A download that went past the limit, whatever size Telegram had named."""
+
+
+class NoResponseError(NetworkError):
+    """A time-out or a broken connection, after which the call may or may not have taken effect."""
 
 
 def seconds_to_wait(error: RetryAfter) -> float:
@@ -117,10 +121,10 @@ class Transport(BaseRequest):
                         raise TooBigError("The file is too big")
                 return response.status, body.getvalue()
         # Their causes are left out, because aiohttp's errors quote the URL and with it the token.
-        except TimeoutError:
-            raise TimedOut from None
-        except _CONNECTION_ERRORS as error:
+        except _BEFORE_SENDING as error:
             raise NetworkError(type(error).__name__) from None
+        except (aiohttp.ClientError, OSError, EOFError) as error:
+            raise NoResponseError(type(error).__name__) from None
 
 
 def token_of(settings: Settings) -> str:

@@ -1,10 +1,10 @@
 """What the bot does with each update: a module for each feature."""
 
+import re
 from functools import cache
 
 from telegram import Update
 from telegram.ext import (
-    CallbackQueryHandler,
     ChatMemberHandler,
     InlineQueryHandler,
     MessageHandler,
@@ -12,11 +12,21 @@ from telegram.ext import (
 )
 
 from bot.context import Context, Handler, Notice
-from bot.handlers import about_bot, breeds, callbacks, corrections, groups, guest, inline, photos
-from bot.handlers.attachments import picture_of
-from bot.handlers.buttons import ABOUT_PATTERN, Action
-from bot.handlers.callbacks import owner_only
-from bot.handlers.commands import COMMANDS
+from bot.handlers import (
+    about_bot,
+    breeds,
+    callbacks,
+    corrections,
+    forget,
+    groups,
+    guest,
+    inline,
+    photos,
+)
+from bot.handlers.attachments import pictures_of
+from bot.handlers.buttons import ABOUT_PATTERN, WHICH_BREED_PATTERN, Action
+from bot.handlers.callbacks import on_press, owner_only, toast
+from bot.handlers.commands import COMMANDS, command_in
 from bot.handlers.conversation import Conversation, own_language
 from bot.handlers.messages import When, command, command_of, is_private, mentions_us, replies_to_us
 from bot.wording import notices
@@ -46,9 +56,11 @@ def handlers() -> list[Handler]:
         owner_only(Action.SEARCH, corrections.search),
         owner_only(Action.PICK, corrections.pick),
         owner_only(Action.CANCEL, corrections.cancel),
-        CallbackQueryHandler(breeds.on_about, ABOUT_PATTERN),
-        CallbackQueryHandler(groups.on_setting, groups.SETTING_PATTERN),
-        CallbackQueryHandler(callbacks.on_unknown),
+        on_press(ABOUT_PATTERN, breeds.on_about),
+        on_press(WHICH_BREED_PATTERN, breeds.on_which_breed),
+        on_press(groups.SETTING_PATTERN, groups.on_setting),
+        on_press(forget.PATTERN, forget.on_answer),
+        on_press(None, callbacks.on_unknown),
     ]
 
 
@@ -68,17 +80,24 @@ def is_rate_limited(update: Update, handler: Handler) -> bool:
     lost.
     """
     if handler.callback is photos.on_media and update.message:
-        return picture_of(update.message) is None
+        return not any(pictures_of(update.message))
     return handler.callback not in (groups.on_migration, groups.on_membership)
+
+
+def own_limit(update: Update) -> str | None:
+    """The name of the update's limit, if it is counted apart from its sender's other updates."""
+    if update.callback_query and re.match(forget.PATTERN, update.callback_query.data or ""):
+        return "forget"
+    given = command_in(update.message) if update.message else None
+    return given.name if given and given.has_own_limit else None
 
 
 async def notify(update: Update, context: Context, notice: Notice) -> None:
     limit, press = context.settings.photos_per_hour, update.callback_query
     if update.guest_message:
         await guest.respond(update, context, notices.notice(own_language(update), notice, limit))
-    elif press and notice is Notice.TOO_FAST:  # an alert spends none of the chat's messages
-        text = notices.notice(own_language(update), notice, limit)
-        await press.answer(text.striptags(), show_alert=True)
-    elif update.message or (press and press.message):
+    elif press:  # an alert spends none of the chat's messages, and only the presser sees it
+        await toast(update, notices.notice(own_language(update), notice, limit).striptags())
+    elif update.message:
         conversation = await Conversation.of(update, context)
         await conversation.send(notices.notice(conversation.language, notice, limit))

@@ -1,4 +1,4 @@
-"""The bot about itself: /help, /privacy and /forget."""
+"""The bot about itself: /help and /privacy."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,6 +8,7 @@ from bot.context import Context
 from bot.handlers import messages
 from bot.handlers.buttons import keyboard
 from bot.handlers.conversation import Conversation
+from bot.storage.groups import DAYS_AFTER_LEAVING
 from bot.storage.history import NOTE_HOURS
 from bot.wording import guidance, privacy
 from bot.wording.commands import CommandHelp
@@ -46,17 +47,8 @@ async def on_privacy(update: Update, context: Context) -> None:
             conversation.language,
             days=settings.history_days,
             note_hours=NOTE_HOURS,
+            group_days=DAYS_AFTER_LEAVING,
             photos_in_memory=context.photos.in_memory,
             files_are_rewritten=await context.storage.compaction.works(),
         )
     )
-
-
-async def on_forget(update: Update, context: Context) -> None:
-    conversation = await Conversation.of(update, context)
-    # Waiting photos go first, or one could be answered in between and leave its result behind.
-    await context.photos.forget(conversation.sender)
-    pictures = await context.storage.history.forget(conversation.sender)
-    await context.storage.compaction.request()
-    await context.photos.forget_verdicts(picture.file_unique_id for picture in pictures)
-    await conversation.send(privacy.forgotten(conversation.language))

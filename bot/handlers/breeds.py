@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from telegram import InlineKeyboardMarkup, Update
 
 from bot.context import Context
-from bot.handlers.buttons import about_button, in_rows, keyboard
-from bot.handlers.callbacks import query_of
-from bot.handlers.conversation import Conversation, preview_of
+from bot.handlers.buttons import about_button, in_rows, keyboard, known_breeds
+from bot.handlers.callbacks import Alert
+from bot.handlers.conversation import Conversation, own_language, preview_of
 from bot.wording import breeds as wording
 from bot.wording import guidance
 from core.breed_search import search_breeds
@@ -42,9 +42,20 @@ async def guess_at(conversation: Conversation, text: str) -> None:
 
 async def on_about(update: Update, context: Context) -> None:
     """Shows a breed's facts. Anyone may press this button, since it names nobody's result."""
-    await query_of(update).answer()
     if context.match and (breed := breeds().get(context.match["breed"])):
         await _describe(await Conversation.of(update, context), breed)
+
+
+async def on_which_breed(update: Update, context: Context) -> Alert:
+    """Asks which of an answer's several breeds is meant. The chat has seen them all already."""
+    assert context.match is not None
+    conversation = await Conversation.of(update, context)
+    result = await conversation.storage.history.result(context.match["result"])
+    if result is None or result.chat_id != conversation.chat.id:
+        return guidance.expired(own_language(update))
+    choices = _offer(conversation, known_breeds(result.verdict))
+    await conversation.send(guidance.which_one(conversation.language), choices)
+    return None
 
 
 async def _describe(conversation: Conversation, breed: Breed, *others: Breed) -> None:

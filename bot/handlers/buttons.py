@@ -12,10 +12,10 @@ from typing import NamedTuple
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, Message
 
 from bot.storage.records import SavedResult
-from bot.wording.answers import ICONS, left_to_right
+from bot.wording.answers import ICONS, left_to_right, subject_label
 from bot.wording.language import Language
 from core.breeds import Breed, breeds
-from core.verdict import Kind
+from core.verdict import Kind, Verdict
 
 SHARE_MARK = "#"
 Row = list[InlineKeyboardButton]
@@ -44,6 +44,7 @@ class Action(StrEnum):
 
 
 ABOUT_PATTERN = r"^about:(?P<breed>.+)$"
+WHICH_BREED_PATTERN = r"^breeds:(?P<result>[0-9a-f]+)$"
 
 
 def about_button(label: str, breed: Breed) -> InlineKeyboardButton:
@@ -59,34 +60,52 @@ def in_rows(buttons: Sequence[InlineKeyboardButton], width: int) -> list[Row]:
 
 
 def under_answer(
-    language: Language,
-    bot: Bot,
-    result: SavedResult,
-    subject: int = 0,
-    *,
-    numbers: Action | None = None,
-    ranked: bool = False,
+    language: Language, bot: Bot, result: SavedResult, subject: int | None, *, ranked: bool = False
 ) -> InlineKeyboardMarkup:
-    """The four buttons, less those that would do nothing. `numbers` adds one for each subject."""
-    subjects = result.verdict.subjects
-    not_right = Action.NOT_RIGHT.button(language.label("✏️ Not right?"), result, subject)
+    """The four buttons, less those that would do nothing, and the numbers of several subjects.
+
+    With no `subject` they are for the whole photo.
+    """
+    subjects, chosen = result.verdict.subjects, subject or 0
+    not_right = Action.NOT_RIGHT.button(language.label("✏️ Not right?"), result, chosen)
     if not subjects:
         return keyboard([not_right])
     four = []
     if not ranked:
-        four.append(Action.TOP_FIVE.button(language.label("📊 Top 5"), result, subject))
-    if breed := breeds().get(subjects[subject].breeds[0].id):
-        four.append(about_button(language.label("📖 About this breed"), breed))
+        four.append(Action.TOP_FIVE.button(language.label("📊 Top 5"), result, chosen))
+    about = language.label("📖 About this breed")
+    match known_breeds(result.verdict, subject):
+        case [breed]:
+            four.append(about_button(about, breed))
+        case [_, *_]:
+            four.append(InlineKeyboardButton(about, callback_data=f"breeds:{result.id}"))
     # Inline mode knows only users, so an anonymous admin's result could never be shared.
     if bot.supports_inline_queries and result.asker > 0:
-        query = SHARE_MARK + result.id
+        query = SHARE_MARK + result.id + ("" if subject is None else f":{subject}")
         four.append(InlineKeyboardButton(language.label("📤 Share"), switch_inline_query=query))
+    numbers = Action.TOP_FIVE if ranked else Action.OPEN_SUBJECT
     each = [
         numbers.button(f"{ICONS[one.kind]} {number}", result, subjects.index(one))
         for number, one in enumerate(left_to_right(result.verdict), 1)
-        if numbers and len(subjects) > 1
+        if len(subjects) > 1 and (ranked or subject is None)
     ]
     return keyboard(each, *in_rows([*four, not_right], 2))
+
+
+def known_breeds(verdict: Verdict, subject: int | None = None) -> list[Breed]:
+    """The catalogue's entries for the best guess of one subject, or of each from the left."""
+    chosen = left_to_right(verdict) if subject is None else [verdict.subjects[subject]]
+    ids = dict.fromkeys(one.breeds[0].id for one in chosen)
+    return [breeds()[each] for each in ids if each in breeds()]
+
+
+def for_each_subject(language: Language, result: SavedResult, action: Action) -> list[Row]:
+    """The choices after "Which one do you mean?"."""
+    rows = []
+    for number, one in enumerate(left_to_right(result.verdict), 1):
+        label = f"{ICONS[one.kind]} {number} · {subject_label(language, one)}"
+        rows.append([action.button(label, result, result.verdict.subjects.index(one))])
+    return rows
 
 
 def under_album(results: Mapping[int, SavedResult], action: Action) -> InlineKeyboardMarkup:
@@ -100,26 +119,36 @@ class ShownResults(NamedTuple):
 
     ids: dict[int, str]
     """Result ids, by the photo's place in its album."""
-    subject: int = 0
+    subject: int | None = None
+    """None for the whole photo."""
 
 
 def results_shown_by(answer: Message) -> ShownResults | None:
-    """Reads back the buttons of `under_answer` or `under_album`. None for any other message."""
+    """Reads back the buttons of a message of ours. None if they name no result."""
+    buttons = _buttons(answer, *Action)
+    ids = {data["result"] for _, data in buttons}
+    if len(ids) > 1:
+        return ShownResults({int(label.split()[-1]): data["result"] for label, data in buttons})
+    if not ids:
+        return None
+    corrected = _buttons(answer, Action.NOT_RIGHT, Action.SEARCH)
+    is_about_one = len(corrected) == 1 and not is_overview(answer)
+    return ShownResults({1: ids.pop()}, int(corrected[0][1]["subject"]) if is_about_one else None)
+
+
+def is_overview(answer: Message) -> bool:
+    """Whether it lists several subjects. Its buttons' data cannot say so: it names the first."""
+    return bool(_buttons(answer, Action.OPEN_SUBJECT))
+
+
+def _buttons(answer: Message, *actions: Action) -> list[tuple[str, re.Match[str]]]:
     rows = answer.reply_markup.inline_keyboard if answer.reply_markup else ()
-
-    def buttons_for(*actions: Action) -> list[tuple[str, re.Match[str]]]:
-        return [
-            (button.text, data)
-            for button in (button for row in rows for button in row)
-            for action in actions
-            if (data := re.match(action.pattern, str(button.callback_data)))
-        ]
-
-    for _, data in buttons_for(Action.NOT_RIGHT):
-        return ShownResults({1: data["result"]}, int(data["subject"]))
-    numbered = buttons_for(Action.OPEN_PHOTO, Action.TOP_FIVE)
-    ids = {int(label.split()[-1]): data["result"] for label, data in numbered}
-    return ShownResults(ids) if ids else None
+    return [
+        (button.text, data)
+        for button in (button for row in rows for button in row)
+        for action in actions
+        if (data := re.match(action.pattern, str(button.callback_data)))
+    ]
 
 
 def try_it(language: Language, bot: Bot) -> InlineKeyboardMarkup:

@@ -1,17 +1,22 @@
-"""Who may press a result's buttons, and the buttons that show more of it."""
+"""Button presses: who may press a result's buttons, and the buttons that show more of it."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from telegram import CallbackQuery, Update
+from telegram import Message, Update
+from telegram.error import TelegramError
 from telegram.ext import CallbackQueryHandler
 
 from bot.context import Context, Handler
-from bot.handlers.buttons import Action
+from bot.handlers.buttons import Action, for_each_subject, is_overview, keyboard
 from bot.handlers.conversation import Conversation, own_language
 from bot.handlers.replies import reply
 from bot.storage.records import RequestKind, SavedResult
 from bot.wording import guidance
+
+Alert = str | None
+"""What a press's handler has to tell the presser alone."""
 
 
 @dataclass(frozen=True)
@@ -24,63 +29,65 @@ class Press:
     choice: str | None
     owner_id: int
     """Who the presser is to the result: themselves, or the chat as which they posted."""
-
-    @property
-    def photo_id(self) -> int | None:
-        here = self.result.chat_id == self.conversation.chat.id
-        return self.result.picture.message_id if here else None
+    under_overview: bool
+    """The button is under an answer about several subjects."""
 
 
-def query_of(update: Update) -> CallbackQuery:
+def on_press(pattern: str | None, act: Callable[[Update, Context], Awaitable[Alert]]) -> Handler:
+    """Acts first and then answers the query, which Telegram refuses once it is seconds old."""
+
+    async def handle(update: Update, context: Context) -> None:
+        await toast(update, await act(update, context))
+
+    return CallbackQueryHandler(handle, pattern)
+
+
+async def toast(update: Update, alert: Alert) -> None:
+    """Ends the client's spinner, if it is not too late for that."""
     assert update.callback_query is not None
-    return update.callback_query
+    with suppress(TelegramError):
+        await update.callback_query.answer(alert, show_alert=bool(alert))
 
 
 def owner_only(action: Action, callback: Callable[[Press], Awaitable[None]]) -> Handler:
-    """The only way from a button to a result."""
+    """The only way from a button to a result's photo or its corrections."""
 
-    async def on_press(update: Update, context: Context) -> None:
-        query, data = query_of(update), context.match
+    async def act(update: Update, context: Context) -> Alert:
+        data, message = context.match, update.effective_message
         assert data is not None
         conversation = await Conversation.of(update, context)
-        result, subject = (
-            await conversation.storage.history.result(data["result"]),
-            int(data["subject"]),
-        )
+        result = await conversation.storage.history.result(data["result"])
+        subject = int(data["subject"])
         if result is None or subject >= max(1, len(result.verdict.subjects)):
-            await query.answer(guidance.expired(own_language(update)), show_alert=True)
-        elif owner_id := await _owner_id(conversation, result):
-            await query.answer()
-            await callback(Press(conversation, result, subject, data["choice"], owner_id))
-        else:
-            await query.answer(guidance.not_yours(own_language(update)), show_alert=True)
+            return guidance.expired(own_language(update))
+        if not (owner_id := await _owner_id(conversation, result)):
+            return guidance.not_yours(own_language(update))
+        overview = isinstance(message, Message) and is_overview(message)
+        await callback(Press(conversation, result, subject, data["choice"], owner_id, overview))
+        return None
 
-    return CallbackQueryHandler(on_press, pattern=action.pattern)
+    return on_press(action.pattern, act)
 
 
 async def on_unknown(update: Update, context: Context) -> None:
-    """Ends the client's spinner."""
-    await query_of(update).answer()
+    """Data that none of our buttons sends gets only the end of its spinner."""
 
 
 async def open_photo(press: Press) -> None:
-    await reply(press.conversation, {1: press.result}, RequestKind.BREED, reply_to=press.photo_id)
+    await reply(press.conversation, {1: press.result}, RequestKind.BREED)
 
 
 async def open_subject(press: Press) -> None:
-    subject = press.subject if press.result.verdict.subjects else None
-    await reply(press.conversation, {1: press.result}, RequestKind.BREED, subject=subject)
+    await reply(press.conversation, {1: press.result}, RequestKind.BREED, subject=press.subject)
 
 
 async def top_five(press: Press) -> None:
-    subject = press.subject or None
-    await reply(
-        press.conversation,
-        {1: press.result},
-        RequestKind.TOP_FIVE,
-        subject=subject,
-        reply_to=press.photo_id,
-    )
+    conversation, language = press.conversation, press.conversation.language
+    if press.under_overview:
+        choices = for_each_subject(language, press.result, Action.TOP_FIVE)
+        await conversation.send(guidance.which_one(language), keyboard(*choices))
+    else:
+        await reply(conversation, {1: press.result}, RequestKind.TOP_FIVE, subject=press.subject)
 
 
 async def _owner_id(conversation: Conversation, result: SavedResult) -> int | None:

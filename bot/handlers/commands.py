@@ -7,7 +7,7 @@ from typing import Any
 from telegram import Message, Update
 
 from bot.context import Context
-from bot.handlers import about_bot, groups, messages, photos
+from bot.handlers import about_bot, forget, groups, messages, photos
 from bot.wording import commands as wording
 from bot.wording.commands import CommandHelp
 from bot.wording.language import Language
@@ -38,7 +38,7 @@ COMMANDS = (
     Command("start", _on_help),
     Command("help", _on_help, wording.help_),
     Command("privacy", about_bot.on_privacy, wording.privacy),
-    Command("forget", about_bot.on_forget, wording.forget, has_own_limit=True),
+    Command("forget", forget.on_forget, wording.forget, has_own_limit=True),
 )
 
 

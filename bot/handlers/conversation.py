@@ -1,12 +1,13 @@
 """The place where we answer: its chat, topic and language."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from markupsafe import Markup
 from telegram import (
     Chat,
-    ChatMember,
     ForceReply,
     InlineKeyboardMarkup,
     LinkPreviewOptions,
@@ -20,6 +21,7 @@ from telegram.error import BadRequest
 from bot.context import Context
 from bot.handlers.messages import sender_of
 from bot.storage import Storage
+from bot.storage.records import GroupSettings, SavedResult
 from bot.wording.language import Language, get_language
 from core.breeds import breeds
 
@@ -49,6 +51,10 @@ class Conversation:
     message_id: int | None
     """The message that asked, or whose button was pressed."""
     topic: int | None
+    direct_topic: int | None
+    """In a channel's direct messages, the topic of the user who wrote to it."""
+    group: GroupSettings | None
+    """None in a private chat."""
 
     @classmethod
     async def of(cls, update: Update, context: Context) -> Self:
@@ -62,15 +68,19 @@ class Conversation:
             get_language(chosen.language) if chosen and chosen.language else own_language(update)
         )
         message = update.callback_query.message if update.callback_query else update.message
+        readable = message if isinstance(message, Message) else None
+        direct = readable.direct_messages_topic if readable else None
         # Outside topics the thread id names a chain of replies, and Telegram rejects it.
-        in_topic = isinstance(message, Message) and message.is_topic_message
+        in_topic = readable and readable.is_topic_message and not direct
         return cls(
             context,
             language,
             chat,
             sender=sender_of(update.message) if update.message else (user or chat).id,
             message_id=message.message_id if message else None,
-            topic=message.message_thread_id if isinstance(message, Message) and in_topic else None,
+            topic=readable.message_thread_id if readable and in_topic else None,
+            direct_topic=direct.topic_id if direct else None,
+            group=chosen,
         )
 
     @property
@@ -81,6 +91,14 @@ class Conversation:
     def is_private(self) -> bool:
         return self.chat.type == Chat.PRIVATE
 
+    @property
+    def any_topic(self) -> int | None:
+        return self.topic or self.direct_topic
+
+    def photo_of(self, result: SavedResult) -> int | None:
+        """The message that shows the result's photo, if it is in this chat."""
+        return result.picture.message_id if result.chat_id == self.chat.id else None
+
     async def send(
         self,
         text: Markup,
@@ -89,15 +107,15 @@ class Conversation:
         preview: LinkPreviewOptions = NO_PREVIEW,
         reply_to: int | None = None,
     ) -> Message:
-        return await self.context.bot.send_message(
-            self.chat.id,
-            str(text),
-            parse_mode=ParseMode.HTML,
-            reply_markup=keyboard,
-            link_preview_options=preview,
-            reply_parameters=self._reply(reply_to),
-            message_thread_id=self.topic,
+        send = partial(
+            self.context.bot.send_message, self.chat.id, str(text), reply_markup=keyboard
         )
+        try:
+            return await self._deliver(partial(send, link_preview_options=preview), reply_to)
+        except BadRequest as error:
+            if "chat_send_webpage_forbidden" not in error.message.lower():
+                raise
+        return await self._deliver(partial(send, link_preview_options=NO_PREVIEW), reply_to)
 
     async def show(
         self,
@@ -108,37 +126,64 @@ class Conversation:
         reply_to: int | None,
     ) -> Message | None:
         """Sends a photo. Returns None if Telegram refuses it, as a text-only group does."""
+        send = partial(
+            self.context.bot.send_photo, self.chat.id, photo, str(caption), reply_markup=keyboard
+        )
         try:
-            return await self.context.bot.send_photo(
-                self.chat.id,
-                photo,
-                caption=str(caption),
-                parse_mode=ParseMode.HTML,
-                reply_markup=keyboard,
-                reply_parameters=self._reply(reply_to),
-                message_thread_id=self.topic,
-            )
+            return await self._deliver(send, reply_to)
         except BadRequest:
             return None
 
     async def rewrite(self, text: Markup, keyboard: InlineKeyboardMarkup | None = None) -> None:
         """Edits the message whose button was pressed."""
-        await self.context.bot.edit_message_text(
-            str(text),
-            self.chat.id,
-            self.message_id,
-            parse_mode=ParseMode.HTML,
-            reply_markup=keyboard,
-            link_preview_options=NO_PREVIEW,
-        )
+        try:
+            await self.context.bot.edit_message_text(
+                str(text),
+                self.chat.id,
+                self.message_id,
+                parse_mode=ParseMode.HTML,
+                reply_markup=keyboard,
+                link_preview_options=NO_PREVIEW,
+            )
+        except BadRequest as error:
+            if "not modified" not in error.message:  # as after a second press of one button
+                raise
 
     async def is_admin(self, member: int) -> bool:
         """Whether the member is an admin. Whoever posts as the group itself is an anonymous one."""
         if self.is_private or member < 0:
             return not self.is_private and member == self.chat.id
-        status = (await self.context.bot.get_chat_member(self.chat.id, member)).status
-        return status in (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
+        try:
+            # Not getChatMember, which fails where a group hides its members.
+            admins = await self.context.bot.get_chat_administrators(self.chat.id)
+        except BadRequest:
+            return False
+        return any(admin.user.id == member for admin in admins)
 
-    def _reply(self, message_id: int | None) -> ReplyParameters | None:
-        target = message_id or self.message_id
-        return ReplyParameters(target, allow_sending_without_reply=True) if target else None
+    async def sees_every_photo(self) -> bool:
+        """Whether privacy mode hides nothing here. A group keeps the mode that we joined it in."""
+        if self.group is None or self.direct_topic:
+            return True
+        bot, privacy_mode = self.context.bot, self.group.privacy_mode
+        if privacy_mode is None:
+            privacy_mode = not (await bot.get_me()).can_read_all_group_messages
+        return not privacy_mode or await self.is_admin(bot.id)
+
+    async def _deliver(
+        self, send: Callable[..., Awaitable[Message]], reply_to: int | None
+    ) -> Message:
+        target = reply_to or self.message_id
+        replying = ReplyParameters(target, allow_sending_without_reply=True) if target else None
+        send = partial(
+            send,
+            parse_mode=ParseMode.HTML,
+            reply_parameters=replying,
+            direct_messages_topic_id=self.direct_topic,
+        )
+        try:
+            return await send(message_thread_id=self.topic)
+        except BadRequest as error:
+            # In a forum this means that the topic is gone, and the answer belongs nowhere else.
+            if not (self.is_private and "thread not found" in error.message):
+                raise
+        return await send()

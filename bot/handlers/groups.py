@@ -12,7 +12,7 @@ from telegram import (
 
 from bot.context import Context
 from bot.handlers.buttons import in_rows, keyboard
-from bot.handlers.callbacks import query_of
+from bot.handlers.callbacks import Alert
 from bot.handlers.conversation import Conversation, own_language
 from bot.handlers.messages import message_of
 from bot.wording import group_settings, guidance
@@ -28,10 +28,18 @@ async def on_membership(update: Update, context: Context) -> None:
     if change is None or change.chat.type not in (Chat.GROUP, Chat.SUPERGROUP):
         return
     if not _is_in(change.new_chat_member):
-        await groups.erase(change.chat.id)
-    elif not _is_in(change.old_chat_member) and not await groups.was_greeted(change.chat.id):
+        await groups.leave(change.chat.id)
+        return
+    await groups.note_membership(change.chat.id, update.update_id)
+    if _is_in(change.old_chat_member):
+        return
+    me = await context.bot.get_me()  # BotFather's switch may have moved since we started
+    await groups.join(change.chat.id, privacy_mode=not me.can_read_all_group_messages)
+    if not (change.chat.is_direct_messages or await groups.was_greeted(change.chat.id)):
         conversation = await Conversation.of(update, context)
-        await conversation.send(guidance.greeting(conversation.language, context.bot.username))
+        automatic = conversation.group and conversation.group.automatic
+        greeting = guidance.automatic_greeting if automatic else guidance.greeting
+        await conversation.send(greeting(conversation.language, context.bot.username))
         await groups.mark_greeted(change.chat.id)
 
 
@@ -51,29 +59,24 @@ async def on_settings(update: Update, context: Context) -> None:
         await conversation.send(*await _panel(conversation))
 
 
-async def on_setting(update: Update, context: Context) -> None:
-    query, conversation, data = (
-        query_of(update),
-        await Conversation.of(update, context),
-        context.match,
-    )
+async def on_setting(update: Update, context: Context) -> Alert:
+    conversation, data = await Conversation.of(update, context), context.match
     assert data is not None
     if not await conversation.is_admin(conversation.sender):
-        await query.answer(group_settings.admins_only(own_language(update)), show_alert=True)
-        return
+        return group_settings.admins_only(own_language(update))
     if data["on"]:
         await conversation.storage.groups.set_automatic(conversation.chat.id, on=data["on"] == "1")
     else:
         await conversation.storage.groups.set_language(conversation.chat.id, data["code"])
-    await query.answer()
     in_new_language = await Conversation.of(update, context)
     await in_new_language.rewrite(*await _panel(in_new_language))
+    return None
 
 
 async def _panel(conversation: Conversation) -> tuple[Markup, InlineKeyboardMarkup]:
-    bot, language = conversation.context.bot, conversation.language
-    settings = await conversation.storage.groups.settings(conversation.chat.id)
-    sees_photos = bool(bot.can_read_all_group_messages) or await conversation.is_admin(bot.id)
+    language, settings = conversation.language, conversation.group
+    assert settings is not None
+    sees_photos = await conversation.sees_every_photo()
     if settings.automatic:
         switch = _setting(language.label("🔕 Turn automatic answers off"), "automatic:0")
     else:

@@ -8,8 +8,8 @@ from telegram import LinkPreviewOptions, Message, Update
 from telegram.constants import ParseMode
 
 from bot.context import Context
-from bot.handlers import messages
-from bot.handlers.attachments import file_for, has_media, is_photograph, picture_of
+from bot.handlers import messages, which_photo
+from bot.handlers.attachments import file_for, is_photograph
 from bot.handlers.buttons import try_it
 from bot.handlers.conversation import NO_PREVIEW, own_language, preview_of
 from bot.handlers.inline import article
@@ -17,20 +17,21 @@ from bot.handlers.replies import best_breed
 from bot.storage.records import PhotoRef, RequestKind, SavedResult
 from bot.wording import answers, guidance, notices
 from bot.wording.breeds import about
+from bot.wording.language import paragraphs
 from core.breeds import match_breed
 from core.verdict import Verdict
 
 
 async def on_guest_message(update: Update, context: Context) -> None:
     message, language = messages.message_of(update), own_language(update)
-    shown = next((m for m in (message, messages.replied_to(message)) if m and has_media(m)), None)
+    shown = which_photo.shown_by(message)
     if not (messages.mentions_us(message) or is_photograph(message)):
         return  # every reply to our answer summons us again, even a "thanks"
     if breed := match_breed(messages.without_our_name(message)):
         await respond(update, context, about(language, breed), preview_of(breed.id, large=True))
-    elif shown is None:
+    elif not shown:
         await respond(update, context, guidance.ask_guest_for_photo(language, context.bot.username))
-    elif picture := picture_of(shown):
+    elif picture := shown[0]:
         await _identify(update, context, message, picture)
     else:
         await respond(update, context, notices.no_still(language))
@@ -69,9 +70,8 @@ async def _identify(update: Update, context: Context, message: Message, picture:
     await history.save(SavedResult.of(asker, None, picture, outcome))
     command = messages.command_of(message)
     if command and command.name == RequestKind.TOP_FIVE and outcome.subjects:
-        text = answers.top_five(language, outcome.subjects[0])
-    elif asker == picture.poster:
-        text = answers.answer(language, outcome)
-    else:  # our answer hangs on the mention, so "you" would be the wrong person
-        text = answers.shared(language, outcome)
+        ranks = answers.top_five(language, outcome.subjects[0])
+        text = paragraphs(ranks, answers.position(language, outcome, 0))
+    else:
+        text = answers.answer(language, outcome, own_photo=picture.is_own(asker))
     await respond(update, context, text, preview_of(best_breed(outcome)))

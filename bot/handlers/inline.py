@@ -53,18 +53,21 @@ async def on_query(update: Update, context: Context) -> None:
         await answer([_breed(language, bot, breed) for breed in found[start:end]], len(found))
         return
     # Share's id only ever narrows the user's own history.
+    wanted, _, number = words.removeprefix(SHARE_MARK).partition(":")
+    subject = int(number) if number.isdecimal() else None
     results = [
         result
         for result in await history.recent(query.from_user.id)
-        if result.verdict.subjects and result.id.startswith(words.removeprefix(SHARE_MARK))
+        if len(result.verdict.subjects) > (subject or 0) and result.id.startswith(wanted)
     ]
     shown = results[start:end]
-    cards = await history.cards(shown, 0, language.code)
+    cards = await history.cards(shown, subject or 0, language.code)
+    photos = [_photo(result, subject, card) for result, card in zip(shown, cards, strict=True)]
     try:
-        pairs = zip(shown, cards, strict=True)
-        await answer([_result(language, bot, *pair) for pair in pairs], len(results))
+        pairs = zip(shown, photos, strict=True)
+        await answer([_result(language, bot, r, subject, p) for r, p in pairs], len(results))
     except BadRequest:  # one file id that Telegram no longer takes spoils the whole answer
-        await answer([_result_as_text(language, bot, result) for result in shown], len(results))
+        await answer([_result(language, bot, r, subject, None) for r in shown], len(results))
 
 
 def article(
@@ -98,13 +101,24 @@ def _breed(language: Language, bot: Bot, breed: Breed) -> InlineQueryResult:
     )
 
 
+def _photo(result: SavedResult, subject: int | None, card: str | None) -> str | None:
+    """The card if one was drawn of what is shared, else the photo itself, where that is allowed."""
+    picture = result.picture
+    if not picture.may_be_shown_to(result.asker):
+        return None
+    if card and (subject is not None or len(result.verdict.subjects) == 1):
+        return card
+    return picture.file_id if picture.is_photo else None
+
+
 def _result(
-    language: Language, bot: Bot, result: SavedResult, card: str | None
+    language: Language, bot: Bot, result: SavedResult, subject: int | None, photo: str | None
 ) -> InlineQueryResult:
-    """The card if one was drawn, else the photo itself, else text."""
-    picture, verdict = result.picture, result.verdict
-    text, title = answers.shared(language, verdict), answers.headline(language, verdict)
-    photo = card or (picture.file_id if picture.is_photo and not picture.concealed else None)
+    verdict = result.verdict
+    text = answers.answer(language, verdict, subject, own_photo=False)
+    title = answers.headline(
+        language, verdict.subjects if subject is None else [verdict.subjects[subject]]
+    )
     if photo and answers.fits(text, MessageLimit.CAPTION_LENGTH):
         return InlineQueryResultCachedPhoto(
             result.id,
@@ -114,11 +128,5 @@ def _result(
             parse_mode=ParseMode.HTML,
             reply_markup=try_it(language, bot),
         )
-    return _result_as_text(language, bot, result)
-
-
-def _result_as_text(language: Language, bot: Bot, result: SavedResult) -> InlineQueryResult:
-    verdict = result.verdict
-    text, title = answers.shared(language, verdict), answers.headline(language, verdict)
-    preview = preview_of(best_breed(verdict))
+    preview = preview_of(best_breed(verdict, subject or 0))
     return article(language, bot, result.id, text, title=title, preview=preview)

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from telegram import Chat, Message, MessageEntity, Update
+from telegram import (
+    Chat,
+    Message,
+    MessageEntity,
+    MessageOrigin,
+    MessageOriginChannel,
+    MessageOriginChat,
+    MessageOriginUser,
+    Update,
+)
 from telegram.ext import filters
 
 
@@ -24,6 +33,18 @@ def message_of(update: Update) -> Message:
 def sender_of(message: Message) -> int:
     """The sender's id. Anonymous admins and channels share a fake one, so their chat's is used."""
     return (message.sender_chat or message.from_user or message.chat).id
+
+
+def author_of(origin: MessageOrigin) -> int:
+    """Who first sent a forwarded or quoted message. It is 0 for a user who hides that."""
+    match origin:
+        case MessageOriginUser():
+            return origin.sender_user.id
+        case MessageOriginChat():
+            return origin.sender_chat.id
+        case MessageOriginChannel():
+            return origin.chat.id
+    return 0
 
 
 def is_private(message: Message) -> bool:
@@ -53,16 +74,18 @@ def replies_to_us(message: Message) -> bool:
 
 
 def command_of(message: Message) -> WrittenCommand | None:
-    """The command that starts a text or follows our name, or any in a caption.
+    """The command that starts a text or a caption. Only our name may come before it.
 
     python-telegram-bot's CommandHandler would miss captions.
     """
+    text = message.text or message.caption or ""
     for entity, word in _entities(message, MessageEntity.BOT_COMMAND).items():
-        if entity.offset == 0 or message.caption or mentions_us(message):
+        before, _, argument = text.partition(word)
+        after_our_name = before.rstrip(" ,:\n") in _our_mentions(message)
+        if entity.offset == 0 or after_our_name:
             name, _, addressee = word[1:].lower().partition("@")
-            argument = (message.text or "").partition(word)[2].strip()
             for_us = addressee in ("", message.get_bot().username.lower())
-            return WrittenCommand(word, name, argument, for_us)
+            return WrittenCommand(word, name, argument.strip(), for_us)
     return None
 
 

@@ -6,20 +6,20 @@ from markupsafe import Markup
 from telegram import ForceReply, Message, Update
 
 from bot.context import Context
-from bot.handlers import breeds, messages
-from bot.handlers.attachments import best_size, file_for, has_media, is_photograph, picture_of
-from bot.handlers.buttons import ShownResults, results_shown_by
+from bot.handlers import breeds, messages, which_photo
+from bot.handlers.attachments import best_size, file_for, has_media, is_photograph, pictures_of
+from bot.handlers.buttons import ShownResults
 from bot.handlers.conversation import Conversation
 from bot.handlers.replies import reply
+from bot.handlers.which_photo import OwnLast, Pictures
 from bot.storage.records import PhotoRef, RequestKind, SavedResult
 from bot.wording import guidance, notices
 from core.breeds import match_breed
-from core.errors import ImageFault
 from core.verdict import Kind, Verdict
 
 
 def may_want_an_answer(message: Message) -> bool:
-    """Whether the message has media to answer or note. A group's stray stickers and GIFs do not."""
+    """Whether the message has media that may be answered. A group's stray stickers do not."""
     addressed = messages.is_private(message) or messages.replies_to_us(message) or _asks(message)
     return has_media(message) and bool(
         addressed or is_photograph(message) or message.media_group_id
@@ -30,19 +30,20 @@ async def on_media(update: Update, context: Context) -> None:
     conversation, album = await Conversation.of(update, context), context.album
     if request := await _request_for(conversation, album):
         await _note_album(conversation, album[0], request)
-        await _answer(conversation, [picture_of(item) for item in album], request)
+        pictures = [picture for item in album for picture in pictures_of(item)]
+        result = await _answer(conversation, pictures, request)
     else:
-        await _on_unasked(conversation, album)
+        result = await _on_unasked(conversation, album)
+    if result:
+        await which_photo.note_last(conversation, album[-1], result)
 
 
 async def on_breed(update: Update, context: Context) -> None:
-    """Answers /breed or a mention, about the photo that it replies to or a breed that it names."""
+    """Answers /breed or a mention, about the photo that it means or a breed that it names."""
     conversation, message = await Conversation.of(update, context), messages.message_of(update)
     command = messages.command_of(message)
     words = command.argument if command else messages.without_our_name(message)
-    target = messages.replied_to(message)
-    points_at_photo = target is not None and has_media(target) and not messages.is_ours(target)
-    if words and (match_breed(words) or (command and not points_at_photo)):
+    if words and (match_breed(words) or (command and not which_photo.shown_by(message))):
         await breeds.look_up(conversation, words)
     else:
         await _answer_what_is_meant(conversation, message, RequestKind.BREED)
@@ -54,7 +55,7 @@ async def on_top_five(update: Update, context: Context) -> None:
 
 
 async def on_me(update: Update, context: Context) -> None:
-    conversation = await Conversation.of(update, context)
+    conversation, message = await Conversation.of(update, context), messages.message_of(update)
     is_user = conversation.sender > 0
     profile = (
         await context.bot.get_user_profile_photos(conversation.sender, limit=1) if is_user else None
@@ -70,8 +71,11 @@ async def on_me(update: Update, context: Context) -> None:
         file_unique_id=size.file_unique_id,
         file_size=size.file_size,
         poster=conversation.sender,
+        message_id=message.message_id,
     )
-    await _answer(conversation, [picture], RequestKind.BREED)
+    await which_photo.note_last(conversation, message, picture)
+    if result := await _answer(conversation, [picture], RequestKind.BREED):
+        await which_photo.note_last(conversation, message, result)
 
 
 def _asks(message: Message) -> RequestKind | None:
@@ -110,27 +114,21 @@ async def _note_album(conversation: Conversation, item: Message, request: Reques
 async def _answer_what_is_meant(
     conversation: Conversation, message: Message, request: RequestKind
 ) -> None:
-    history, target = conversation.storage.history, messages.replied_to(message)
-    last = await history.last_photo(conversation.sender, conversation.chat.id)
-    last_picture = last.picture if isinstance(last, SavedResult) else last
-    if target and target.is_automatic_forward and last_picture:
-        # Under a channel's post, every comment seems to reply to the post.
-        target = None if last_picture.thread_id == target.message_id else target
-
-    if target and messages.is_ours(target):
-        if shown := results_shown_by(target):
+    language = conversation.language
+    match await which_photo.meant_by(conversation, message):
+        case Pictures(pictures, incomplete):
+            await _answer(conversation, pictures, request)
+            if incomplete:
+                await _ask(conversation, guidance.ask_for_album(language), request)
+        case ShownResults() as shown:
             await _answer_again(conversation, shown, request)
-            return
-    elif target and has_media(target):
-        await _answer(conversation, [picture_of(target)], request)
-        return
-
-    if isinstance(last, PhotoRef):
-        await _answer(conversation, [last], request, reply_to=message.message_id)
-    elif last and request is RequestKind.TOP_FIVE:
-        await reply(conversation, {1: last}, request)
-    else:
-        await _ask(conversation, guidance.ask_for_photo(conversation.language), request)
+        case OwnLast(picture, result=None) as last:
+            if result := await _answer(conversation, [picture], request):
+                await which_photo.note_result(conversation, last, result)
+        case OwnLast(result=SavedResult() as result) if request is RequestKind.TOP_FIVE:
+            await reply(conversation, {1: result}, request)
+        case _:  # /breed has nothing to add about a last photo that is answered
+            await _ask(conversation, guidance.ask_for_photo(language), request)
 
 
 async def _answer_again(
@@ -142,58 +140,41 @@ async def _answer_again(
         if earlier := await conversation.storage.history.result(result_id):
             items[number] = await _save(conversation, earlier.picture, earlier.verdict)
     if items:
-        await reply(conversation, items, request, subject=shown.subject or None)
+        await reply(conversation, items, request, subject=shown.subject)
     else:
         await conversation.send(Markup.escape(guidance.expired(conversation.language)))
 
 
 async def _answer(
-    conversation: Conversation,
-    pictures: Sequence[PhotoRef | None],
-    request: RequestKind,
-    reply_to: int | None = None,
-) -> None:
-    """Identifies the pictures and replies. A None is a video or sticker with no still."""
+    conversation: Conversation, pictures: Sequence[PhotoRef | None], request: RequestKind
+) -> SavedResult | None:
+    """Identifies the pictures and replies. Returns the last one's result, if it has one."""
     present = [picture for picture in pictures if picture]
     outcomes = iter(await conversation.context.photos.identify([file_for(p) for p in present]))
     items: dict[int, SavedResult | Markup] = {}
-    own: SavedResult | PhotoRef | None = None
     for number, picture in enumerate(pictures, 1):
         if picture is None:
             items[number] = notices.no_still(conversation.language)
-            continue
-        outcome = next(outcomes)
-        latest: SavedResult | PhotoRef = picture
-        if isinstance(outcome, Verdict):
-            items[number] = latest = await _save(conversation, picture, outcome)
+        elif isinstance(outcome := next(outcomes), Verdict):
+            items[number] = await _save(conversation, picture, outcome)
         else:
             items[number] = notices.no_verdict(conversation.language, outcome)
-        if picture.poster == conversation.sender and outcome is not ImageFault.NOT_AN_IMAGE:
-            own = latest
-    if isinstance(own, PhotoRef):  # or else /top5 would pass over it to an older photo
-        await conversation.storage.history.note_photo(conversation.chat.id, own)
-    await reply(
-        conversation,
-        items,
-        request,
-        reply_to=reply_to or (present[0].message_id if present else None),
-        last_photo=own if isinstance(own, SavedResult) else None,
-    )
+    await reply(conversation, items, request, reply_to=present[0].message_id if present else None)
+    last = items[len(pictures)]
+    return last if isinstance(last, SavedResult) else None
 
 
-async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> None:
-    """Notes a group's photo that nobody asked about and, in automatic mode, names its dogs."""
+async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> SavedResult | None:
+    """In automatic mode, names the dogs in a group's photos. Returns the last one's result."""
     conversation.context.asked = False
+    if not (conversation.group and conversation.group.automatic):
+        return None
+    everything = [(item, picture) for item in album for picture in pictures_of(item)]
     pictures = {
         number: picture
-        for number, item in enumerate(album, 1)
-        if is_photograph(item) and (picture := picture_of(item))
+        for number, (item, picture) in enumerate(everything, 1)
+        if picture and is_photograph(item)
     }
-    if not pictures:
-        return
-    await conversation.storage.history.note_photo(conversation.chat.id, pictures[max(pictures)])
-    if not (await conversation.storage.groups.settings(conversation.chat.id)).automatic:
-        return
     files = [file_for(picture) for picture in pictures.values()]
     outcomes = await conversation.context.photos.identify(files)
     results: dict[int, SavedResult] = {}
@@ -204,11 +185,8 @@ async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> N
                 conversation, picture, Verdict(model=outcome.model, subjects=dogs)
             )
     if results:
-        reply_to = results[min(results)].picture.message_id
-        last_photo = results.get(max(pictures))
-        await reply(
-            conversation, results, RequestKind.BREED, reply_to=reply_to, last_photo=last_photo
-        )
+        await reply(conversation, results, RequestKind.BREED)
+    return results.get(len(everything))
 
 
 async def _save(conversation: Conversation, picture: PhotoRef, verdict: Verdict) -> SavedResult:

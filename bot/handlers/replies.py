@@ -14,6 +14,7 @@ from bot.handlers.conversation import Conversation, preview_of
 from bot.storage.records import RequestKind, SavedResult
 from bot.wording import answers
 from bot.wording.breeds import name
+from bot.wording.language import paragraphs
 from core.verdict import Kind, Verdict
 
 
@@ -24,10 +25,13 @@ async def reply(
     *,
     subject: int | None = None,
     reply_to: int | None = None,
-    last_photo: SavedResult | None = None,
 ) -> None:
-    """One message for `items`: results, or reasons for having none, by their place in an album."""
+    """One message for `items`: results, or reasons for having none, by their place in an album.
+
+    It is attached to the first result's photo, unless `reply_to` names another.
+    """
     results = {number: item for number, item in items.items() if isinstance(item, SavedResult)}
+    reply_to = reply_to or next(map(conversation.photo_of, results.values()), None)
     first = next(iter(items.values()))
     if len(items) > 1:
         await _album(conversation, items, results, request, reply_to)
@@ -36,9 +40,8 @@ async def reply(
     elif request is RequestKind.TOP_FIVE and first.verdict.subjects:
         await _top_five(conversation, first, subject or 0, reply_to)
     else:
-        await _answer(conversation, first, subject, reply_to)
-    if last_photo:
-        await conversation.storage.history.note_last_result(conversation.chat.id, last_photo)
+        several = len(first.verdict.subjects) > 1
+        await _answer(conversation, first, subject if several else None, reply_to)
 
 
 def best_breed(verdict: Verdict, subject: int = 0) -> str | None:
@@ -50,19 +53,10 @@ async def _answer(
 ) -> Message:
     """Sends the answer about one subject or, if none is named, about the whole photo."""
     verdict, language = result.verdict, conversation.language
-    whole = subject is None
-    keyboard = under_answer(
-        language,
-        conversation.context.bot,
-        result,
-        subject or 0,
-        numbers=Action.OPEN_SUBJECT if whole else None,
-    )
-    if subject is None:
-        text = answers.answer(language, verdict)
-    else:
-        text = answers.one_subject(language, verdict.subjects[subject])
-    if whole and len(verdict.subjects) > 1:
+    keyboard = under_answer(language, conversation.context.bot, result, subject)
+    own = result.picture.is_own(conversation.sender)
+    text = answers.answer(language, verdict, subject, own_photo=own)
+    if subject is None and len(verdict.subjects) > 1:
         ordered = answers.left_to_right(verdict)
         # A breed's name on a person would read as an insult once the picture is passed on.
         labels = [
@@ -80,13 +74,14 @@ async def _top_five(
 ) -> Message:
     language, history = conversation.language, conversation.storage.history
     one = result.verdict.subjects[subject]
-    text = answers.top_five(language, one)
-    keyboard = under_answer(
-        language, conversation.context.bot, result, subject, numbers=Action.TOP_FIVE, ranked=True
+    text = paragraphs(
+        answers.top_five(language, one), answers.position(language, result.verdict, subject)
     )
-    [card] = await history.cards([result], subject, language.code)
-    if card and (sent := await conversation.show(card, text, keyboard, reply_to=reply_to)):
-        return sent
+    keyboard = under_answer(language, conversation.context.bot, result, subject, ranked=True)
+    if result.picture.may_be_shown_to(conversation.sender):
+        [card] = await history.cards([result], subject, language.code)
+        if card and (sent := await conversation.show(card, text, keyboard, reply_to=reply_to)):
+            return sent
     bars = [
         Bar(name(language, guess), guess.probability, language.percent(guess.probability))
         for guess in one.breeds[: answers.TOP]
@@ -130,7 +125,8 @@ async def _show_drawing(
     reply_to: int | None,
 ) -> Message | None:
     """Draws on the photo and sends it. Returns None where text has to serve instead."""
-    if result.picture.concealed or not answers.fits(caption, MessageLimit.CAPTION_LENGTH):
+    allowed = result.picture.may_be_shown_to(conversation.sender)
+    if not allowed or not answers.fits(caption, MessageLimit.CAPTION_LENGTH):
         return None
     drawing = await conversation.context.photos.draw_on(file_for(result.picture), draw)
     if drawing is None:

@@ -10,7 +10,7 @@ from telegram.error import BadRequest, Forbidden
 
 from bot import handlers
 from bot.context import AnyApplication, Context, Notice
-from bot.handlers.commands import command_in
+from bot.handlers import which_photo
 from bot.inbox.queue import ClaimedUpdate, Inbox, QueueKind
 from bot.inbox.replay import (
     Attempt,
@@ -19,6 +19,7 @@ from bot.inbox.replay import (
     OverQuota,
     RetryLater,
     TelegramUnavailable,
+    UnconfirmedError,
     WorkerUnavailable,
 )
 from bot.inbox.slots import Slot, Slots
@@ -46,7 +47,6 @@ _EXPECTED_REFUSALS = (
     "topic_deleted",
     "thread not found",
     "query is too old",
-    "message is not modified",
     "message to edit not found",
 )
 
@@ -120,6 +120,7 @@ class Dispatcher:
         try:
             if attempt.claimed.crashes >= _MAX_CRASHES:
                 raise RuntimeError("The bot died each time that it handled this update")
+            await which_photo.note(update, attempt.context)
             if found := handlers.find(update):
                 handler, check = found
                 if attempt.context.settings.pacing and handlers.is_rate_limited(update, handler):
@@ -129,6 +130,11 @@ class Dispatcher:
             return "declined"
         except ForgottenError:
             return "forgotten"
+        except UnconfirmedError:
+            log.warning(
+                "Telegram confirmed no copy of a reply", extra={"update": attempt.claimed.id}
+            )
+            return "unconfirmed"
         except Exception as error:
             if _is_expected(error):
                 return "refused"
@@ -148,8 +154,8 @@ class Dispatcher:
             bucket = f"{chat and chat.id}:{sender and sender.id}"
             if update.inline_query:
                 bucket, rate = claimed.queue, INLINE_RATE
-            elif message and (command := command_in(message)) and command.has_own_limit:
-                bucket += f":{command.name}"
+            elif own_limit := handlers.own_limit(update):
+                bucket += f":{own_limit}"
             sent = message.date.timestamp() if message else time.time() - claimed.age
             allowed, tell = await self._quota.charge_update(bucket, claimed.id, sent, rate)
             if allowed:

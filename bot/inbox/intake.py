@@ -5,10 +5,10 @@ import logging
 import zlib
 from collections.abc import Iterable
 
-from telegram import Bot, Chat, Update
+from telegram import Bot, Chat, MessageOrigin, Update
 
 from bot import handlers
-from bot.handlers import messages
+from bot.handlers import messages, which_photo
 from bot.handlers.commands import command_in
 from bot.inbox.queue import Inbox, IncomingUpdate, Json, QueueKind
 from bot.inbox.redaction import bare_media, files_in, without_names
@@ -53,11 +53,14 @@ class Intake:
 
         parsed = Update.de_json(update, self._bot)
         assert parsed.message is not None
-        if "media_group_id" not in message and not handlers.find(parsed):
+        noted = "media_group_id" in message or which_photo.is_worth_noting(parsed.message)
+        if not (noted or handlers.find(parsed)):
             return None  # a group's chatter
         command = command_in(parsed.message)
-        if command or messages.is_addressed(parsed.message) or not any(files_in(message)):
-            return incoming_update(update, overtakes=bool(command and not command.is_about_photo))
+        if command or messages.is_addressed(parsed.message) or not noted:
+            # A photo keeps its place whatever its caption, or an earlier /top5 would mean it.
+            overtakes = command is not None and not (command.is_about_photo or noted)
+            return incoming_update(update, overtakes=overtakes)
         written = messages.command_of(parsed.message)
         foreign_command = written.word if written and not written.for_us else None
         return incoming_update(update, bare_media(message, foreign_command))
@@ -101,4 +104,7 @@ def people_in(update: Json) -> str:
         return ""  # news about the chat, which nobody's /forget may lose
     target = event.get("reply_to_message")
     events = [event, target] if any(files_in(target)) else [event]
-    return " ".join({str(_sender(each)) for each in events})
+    people = {_sender(each) for each in events}
+    if any(files_in(quoted := event.get("external_reply"))):
+        people.add(messages.author_of(MessageOrigin.de_json(quoted["origin"])))
+    return " ".join(map(str, people))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bot.handlers.attachments import media_blocks
 from bot.inbox.queue import Json
 
 # They are emptied and not removed, because python-telegram-bot requires some of them.
@@ -14,13 +15,14 @@ _QUOTED_WORDS = {"text", "caption", "entities", "caption_entities"}
 # What it takes to note a group's photo, or to answer it in automatic mode.
 _UNASKED_FIELDS = {
     *("message_id", "date", "chat", "from", "sender_chat", "via_bot", "is_automatic_forward"),
-    *("message_thread_id", "is_topic_message", "media_group_id"),
+    *("message_thread_id", "is_topic_message", "direct_messages_topic", "media_group_id"),
+    *("forward_origin", "rich_message", "paid_media", "story"),
     *("photo", "document", "video", "live_photo", "has_media_spoiler", "has_protected_content"),
 }
 
 
 def without_names(value: Any) -> Any:  # noqa: ANN401
-    """A copy with nobody's name in it, and without the words of a message that is replied to."""
+    """A copy with nobody's name in it, and without the words of a quoted or rich message."""
     if isinstance(value, list):
         return [without_names(item) for item in value]
     if not isinstance(value, dict):
@@ -28,6 +30,8 @@ def without_names(value: Any) -> Any:  # noqa: ANN401
     copy: Json = {
         k: "" if k in _NAMES else without_names(v) for k, v in value.items() if k != "quote"
     }
+    if rich := copy.get("rich_message"):
+        copy["rich_message"] = {"blocks": list(media_blocks(rich))}
     if target := copy.get("reply_to_message"):
         copy["reply_to_message"] = {k: v for k, v in target.items() if k not in _QUOTED_WORDS}
     return copy

@@ -12,7 +12,7 @@ import itertools
 import json
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,7 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, Tele
 from telegram.ext import BaseRateLimiter
 
 from bot import handlers
-from bot.api.transport import seconds_to_wait
+from bot.api.transport import NoResponseError, seconds_to_wait
 from bot.context import Context, Notice
 from bot.inbox.queue import ClaimedUpdate
 from bot.inbox.redaction import without_names
@@ -41,6 +41,8 @@ SENDS_AT_ONCE = 8
 
 _OVERDUE_SECONDS = 0.5
 _REPLY = "reply"
+_MOST_UNCONFIRMED = 2
+_LEFT_TO_THE_CALLER = ("getFile", "sendChatAction", "answerCallbackQuery")
 
 
 class Interruption(BaseException):
@@ -68,6 +70,10 @@ class OverQuota(Interruption):
 
 class ClaimLost(Interruption):
     """This process was taken for dead, and another has the update now."""
+
+
+class UnconfirmedError(Exception):
+    """A message and its one repeat got no response. Either may have arrived, so no more follow."""
 
 
 class CallLog:
@@ -103,7 +109,16 @@ class CallLog:
     async def call_and_save(self, method: str, digest: bytes, request: Request) -> Reply:
         if not await self._claimed.is_still_claimed():
             raise ClaimLost
-        result: Reply = without_names(await request())
+        counter = f"unconfirmed:{digest.decode()}"
+        unconfirmed = int(self._claimed.fields.get(counter, 0))
+        if unconfirmed >= _MOST_UNCONFIRMED:
+            raise UnconfirmedError
+        try:
+            result: Reply = without_names(await request())
+        except NoResponseError:
+            if method.startswith("send"):  # any other call does no harm by being repeated
+                await self._claimed.set_fields({counter: b"%d" % (unconfirmed + 1)})
+            raise
         name = self._name(method, len(self._saved_names(method)))
         self._used.add(name)
         saved = {f"call:{name}": json.dumps(result).encode(), f"digest:{name}": digest}
@@ -158,7 +173,8 @@ class Attempt:
         if self.context.asked and not self.calls.has_replied:
             self.calls.purpose = notice
             try:
-                await handlers.notify(self.update, self.context, notice)
+                with suppress(UnconfirmedError):  # the reply must not be lost for a notice
+                    await handlers.notify(self.update, self.context, notice)
             finally:
                 self.calls.purpose = _REPLY
 
@@ -196,7 +212,7 @@ class ReplayingCaller(BaseRateLimiter[None]):
         rate_limit_args: None,
     ) -> Reply:
         request, attempt = partial(callback, *args, **kwargs), current_attempt.get(None)
-        if attempt is None or endpoint in ("getFile", "sendChatAction"):  # their callers cope
+        if attempt is None or endpoint in _LEFT_TO_THE_CALLER:
             return await request()
         try:
             if endpoint.startswith("get"):

@@ -19,7 +19,13 @@ function calls.move_group(old, new)
   call('HSET', group_key(new), 'greeted', 1)
 end
 
-function calls.erase_group(chat)
-  call('DEL', group_key(chat))
+function calls.join_group(chat, privacy_mode)
+  call('HSET', group_key(chat), 'privacy_mode', privacy_mode)
+  call('PERSIST', group_key(chat))
+end
+
+function calls.leave_group(chat, seconds)
+  call('HDEL', group_key(chat), 'greeted')
+  call('EXPIRE', group_key(chat), seconds)
 end
 

@@ -4,9 +4,12 @@
 -- Each call is atomic, so that nothing can be attached to a result that /forget has just erased.
 -- A result is a string: its asker, a space, its photo's poster, a space, and the packed record.
 
+-- luacheck: read globals cjson
+
 local function result_key(id) return prefix .. 'result:' .. id end
 local function extras_key(id) return prefix .. 'extras:' .. id end
 local function history_key(sender) return prefix .. 'history:' .. sender end
+local function corrected_key(file, which) return prefix .. 'corrected:' .. file .. ':' .. which end
 local function index_key(sender) return prefix .. 'traces:' .. sender end
 
 -- Calls another function, unless /forget has erased the update that it is called for.
@@ -38,11 +41,11 @@ local function erase_result(id, counts_key)
     call('ZREM', history_key(asker), id)
     call('ZREM', index_key(poster), 'result:' .. id)
   end
-  local extras = counts_key and call('HGETALL', extras_key(id)) or {}
+  local extras, file = call('HGETALL', extras_key(id)), call('HGET', extras_key(id), 'file')
   for i = 1, #extras, 2 do
-    if string.match(extras[i], '^correction:') then
-      uncount(counts_key, extras[i + 1])
-    end
+    local subject = string.match(extras[i], '^correction:(.*)')
+    if subject and counts_key then uncount(counts_key, extras[i + 1]) end
+    if subject and file then call('DEL', corrected_key(file, subject)) end
   end
   call('DEL', result_key(id), extras_key(id))
 end
@@ -82,19 +85,35 @@ function calls.save(id, stored, asker, poster, lifetime, most)
   end
 end
 
--- Notes a result as its asker's last photo in a chat, which ends any correction that is under way.
-function calls.note_last_result(id, asker, chat, last)
-  local lifetime = call('PTTL', result_key(id))
-  if lifetime > 0 then
-    calls.note(asker, 'last:' .. asker .. ':' .. chat, last, lifetime)
-    calls.drop_note('correcting:' .. asker .. ':' .. chat)
+-- Notes a sender's last photo, unless a newer one is noted: photos that wait can be overtaken.
+-- One that has a result is kept as long as that.
+function calls.note_last_photo(sender, name, last, message_id, id, lifetime)
+  local noted = cjson.decode(call('GET', prefix .. name) or '{}').message_id or 0
+  lifetime = id == '' and tonumber(lifetime) or call('PTTL', result_key(id))
+  if lifetime > 0 and noted <= tonumber(message_id) then
+    calls.note(sender, name, last, lifetime)
   end
 end
 
-function calls.correct(id, subject, correction, counts_key)
-  local earlier = call('HGET', extras_key(id), 'correction:' .. subject)
-  if calls.set_extra(id, 'correction:' .. subject, correction) then
-    if earlier then uncount(counts_key, earlier) end
+-- Replaces the correction of a subject in a file, through whichever result that was made.
+-- An empty correction only withdraws it.
+function calls.correct(id, file, subject, correction, counts_key)
+  local field, holder = 'correction:' .. subject, corrected_key(file, subject)
+  local lifetime = call('PTTL', result_key(id))
+  if lifetime <= 0 then
+    return
+  end
+  for _, each in ipairs({ id, call('GETDEL', holder) or id }) do
+    local earlier = call('HGET', extras_key(each), field)
+    if earlier then
+      uncount(counts_key, earlier)
+      call('HDEL', extras_key(each), field)
+    end
+  end
+  if correction ~= '' then
+    calls.set_extra(id, field, correction)
+    calls.set_extra(id, 'file', file)
+    call('SET', holder, id, 'PX', lifetime)
     call('HINCRBY', counts_key, correction, 1)
   end
 end

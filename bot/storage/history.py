@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 from redis.asyncio import Redis
 
 from bot.storage.packing import pack, unpack
@@ -23,8 +23,12 @@ from core.redis import Argument, Script
 MOST_RESULTS = 200
 NOTE_HOURS = 24
 _NOTE_LIFETIME = timedelta(hours=NOTE_HOURS)
-_CORRECTING_LIFETIME = timedelta(minutes=10)
+_UNASKED_LIFETIME = timedelta(minutes=10)
 _MILLISECOND = timedelta(milliseconds=1)
+
+Album = dict[int, PhotoRef | None]
+"""Pictures by their message's id. A None stands for a video with no still."""
+_ALBUM = TypeAdapter(Album)
 
 
 class ForgottenError(Exception):
@@ -67,21 +71,26 @@ class History:
         found = zip(ids, stored, strict=True)
         return [unpack(each, value) for each, value in found if isinstance(value, bytes)]
 
-    async def note_photo(self, chat_id: int, picture: PhotoRef) -> None:
-        """Remembers a photo that has no result, in case a bare /top5 follows it."""
-        name = f"last:{picture.poster}:{chat_id}"
-        await self._note(picture.poster, name, _json(LastPhoto(picture=picture)))
+    async def note_last_photo(
+        self, sender: int, chat_id: int, topic: int | None, last: LastPhoto
+    ) -> None:
+        """Remembers a sender's newest photo, in case a bare /top5 follows it."""
+        name, lifetime = _last_name(sender, chat_id, topic), _NOTE_LIFETIME // _MILLISECOND
+        arguments = _json(last), last.message_id, last.result or "", lifetime
+        await self._write("note_last_photo", sender, name, *arguments)
 
-    async def note_last_result(self, chat_id: int, result: SavedResult) -> None:
-        """Remembers an answered photo as its asker's last in the chat."""
-        last = _json(LastPhoto(result=result.id))
-        await self._write("note_last_result", result.id, result.asker, chat_id, last)
+    async def last_photo(self, sender: int, chat_id: int, topic: int | None) -> LastPhoto | None:
+        stored = await self._read(_last_name(sender, chat_id, topic))
+        return LastPhoto.model_validate_json(stored) if stored else None
 
-    async def last_photo(self, sender: int, chat_id: int) -> SavedResult | PhotoRef | None:
-        if not (stored := await self._read("last", sender, chat_id)):
-            return None
-        last = LastPhoto.model_validate_json(stored)
-        return await self.result(last.result) if last.result else last.picture
+    async def note_album(self, sender: int, chat_id: int, album_id: str, items: Album) -> None:
+        """Adds to what is known of an album. A reply to one shows us a single item."""
+        whole = await self.album(chat_id, album_id) | items
+        value = _ALBUM.dump_json(whole, exclude_defaults=True).decode()
+        await self._note(sender, f"album:{chat_id}:{album_id}", value)
+
+    async def album(self, chat_id: int, album_id: str) -> Album:
+        return _ALBUM.validate_json(await self._read("album", chat_id, album_id) or "{}")
 
     async def note_request(
         self, sender: int, chat_id: int, awaited: int | str, request: RequestKind
@@ -116,8 +125,8 @@ class History:
         return [card and card.decode() for card in await pipeline.execute()]
 
     async def start_correcting(self, sender: int, chat_id: int, what: Correcting) -> None:
-        name = f"correcting:{sender}:{chat_id}"
-        await self._note(sender, name, _json(what), _CORRECTING_LIFETIME)
+        lifetime = _NOTE_LIFETIME if what.questions else _UNASKED_LIFETIME
+        await self._note(sender, f"correcting:{sender}:{chat_id}", _json(what), lifetime)
 
     async def correcting(self, sender: int, chat_id: int) -> Correcting | None:
         stored = await self._read("correcting", sender, chat_id)
@@ -126,10 +135,16 @@ class History:
     async def stop_correcting(self, sender: int, chat_id: int) -> None:
         await self._write("drop_note", f"correcting:{sender}:{chat_id}")
 
-    async def correct(self, result: SavedResult, subject: int, correction: Correction) -> None:
-        """Counts a correction, in place of any earlier one of the same subject."""
-        counts = _counts_key(self.namespace)
-        await self._write("correct", result.id, subject, json.dumps(correction), counts)
+    async def correct(
+        self, result: SavedResult, subject: int | None, correction: Correction | None
+    ) -> None:
+        """Counts a correction, in place of anyone's earlier one of that subject in that photo.
+
+        With no `subject` it is of the photo as a whole. No `correction` withdraws the earlier one.
+        """
+        which = result.picture.file_unique_id, "photo" if subject is None else subject
+        value = json.dumps(correction) if correction else ""
+        await self._write("correct", result.id, *which, value, _counts_key(self.namespace))
 
     async def forget(self, sender: int) -> list[PhotoRef]:
         """Erases all about `sender`. Returns the photos that they posted or asked about."""
@@ -152,6 +167,10 @@ class History:
 
     def _key(self, *name: str | int) -> str:
         return self.script.prefix + ":".join(map(str, name))
+
+
+def _last_name(sender: int, chat_id: int, topic: int | None) -> str:
+    return f"last:{sender}:{chat_id}" + (f":{topic}" if topic else "")
 
 
 def _text(member: object) -> str:

@@ -9,6 +9,11 @@ from pydantic import BaseModel
 from core.verdict import Verdict
 
 
+class Thumbnail(BaseModel, frozen=True):
+    file_id: str
+    file_unique_id: str
+
+
 class PhotoRef(BaseModel, frozen=True):
     """Telegram's reference to the file of a message that we look at. Never the file itself."""
 
@@ -16,14 +21,26 @@ class PhotoRef(BaseModel, frozen=True):
     file_unique_id: str
     file_size: int | None = None
     poster: int
-    """The user who posted it, or the chat on whose behalf it was posted."""
+    """The user who posted it, or the chat on whose behalf it was posted. 0 is a hidden user."""
     message_id: int | None = None
-    """Its message in the chat where it was asked about. A profile picture has none."""
+    """The message that shows it or stands for it, in the chat where it was asked about."""
     thread_id: int | None = None
     is_photo: bool = False
     """Only a photo's `file_id` can be sent again as a photo; a file's or a still's cannot."""
     concealed: bool = False
-    """Spoilered or protected: we never show it again."""
+    """Spoilered, protected or paid for: we never show it again."""
+    forwarded: bool = False
+    """Its poster forwarded it from someone else."""
+    thumbnail: Thumbnail | None = None
+    """A file's, which stands in where the file cannot be read."""
+
+    def may_be_shown_to(self, asker: int) -> bool:
+        """Only its poster may have it redrawn or shared: they may since have deleted it."""
+        return asker == self.poster and not self.concealed
+
+    def is_own(self, asker: int) -> bool:
+        """Whether a face in it can be taken for the asker's."""
+        return asker == self.poster and not self.forwarded
 
 
 class SavedResult(BaseModel, frozen=True):
@@ -43,10 +60,13 @@ class SavedResult(BaseModel, frozen=True):
 
 
 class LastPhoto(BaseModel, frozen=True):
-    """A sender's newest photo in a chat: its result's id or, if it has none, the picture."""
+    """A sender's newest photo in a chat: its result's id, the picture, or neither if unseen."""
 
     result: str | None = None
     picture: PhotoRef | None = None
+    message_id: int = 0
+    membership: int | None = None
+    """The group's `GroupSettings.membership` when it was noted."""
 
 
 class RequestKind(StrEnum):
@@ -59,6 +79,14 @@ class Correcting(BaseModel, frozen=True):
 
     result: str
     subject: int
+    questions: tuple[int, ...] = ()
+    """Our messages that ask for it. There are none while the first is on its way."""
+
+    def asked_in(self, message_id: int) -> Self:
+        return self.model_copy(update={"questions": (*self.questions[-9:], message_id)})
+
+    def is_answered_by_reply_to(self, message_id: int) -> bool:
+        return not self.questions or message_id in self.questions
 
 
 class Correction(NamedTuple):
@@ -72,3 +100,7 @@ class Correction(NamedTuple):
 class GroupSettings(BaseModel, frozen=True):
     automatic: bool = False
     language: str | None = None
+    privacy_mode: bool | None = None
+    """The mode in which the bot joined, which the group keeps. None if that is not on record."""
+    membership: int | None = None
+    """The id of the update that last changed the bot's status or rights there."""

@@ -18,11 +18,18 @@ AlbumItem = tuple[int, Verdict | Markup]
 """A photo's place in its album, with its verdict or the reason that it has none."""
 
 
-def answer(language: Language, verdict: Verdict) -> Markup:
+def answer(
+    language: Language, verdict: Verdict, subject: int | None = None, *, own_photo: bool = True
+) -> Markup:
+    """About one subject or the whole photo. Only the one person in one's own photo is "you"."""
     if not verdict.subjects:
         return _no_subject(language, verdict.not_a_dog)
-    if len(verdict.subjects) == 1:
-        return one_subject(language, verdict.subjects[0])
+    if subject is not None or len(verdict.subjects) == 1:
+        one = verdict.subjects[subject or 0]
+        people = sum(each.kind is Kind.HUMAN for each in verdict.subjects)
+        is_someone_else = one.kind is Kind.HUMAN and (people > 1 or not own_photo)
+        describe = _brief if is_someone_else else _in_full
+        return paragraphs(describe(language, one), position(language, verdict, subject or 0))
     listed = (
         Markup("{}. {}").format(number, _brief(language, subject))
         for number, subject in enumerate(left_to_right(verdict), 1)
@@ -38,7 +45,18 @@ def left_to_right(verdict: Verdict) -> list[Subject]:
     return sorted(verdict.subjects, key=lambda subject: subject.box[0] + subject.box[2])
 
 
-def one_subject(language: Language, subject: Subject) -> Markup:
+def position(language: Language, verdict: Verdict, subject: int) -> Markup:
+    """Which of several subjects a message is about. For a lone one it is empty."""
+    if len(verdict.subjects) == 1:
+        return Markup()
+    return language.say(
+        "This is number {number} of {count}, counting from the left.",
+        number=left_to_right(verdict).index(verdict.subjects[subject]) + 1,
+        count=len(verdict.subjects),
+    )
+
+
+def _in_full(language: Language, subject: Subject) -> Markup:
     best = subject.breeds[0]
     a_breed = with_article(language, name(language, best))
     if subject.kind is Kind.HUMAN:
@@ -72,13 +90,6 @@ def one_subject(language: Language, subject: Subject) -> Markup:
         opening = language.say("🐶 A tricky one! My best guesses:")
     candidates = (Markup("• {}").format(_scored(language, g)) for g in _candidates(subject))
     return paragraphs(lines([opening, *candidates]), _advice(language, [subject]))
-
-
-def shared(language: Language, verdict: Verdict) -> Markup:
-    """The answer for other readers, who are not the "you" of a look-alike."""
-    if len(verdict.subjects) == 1 and verdict.kind is Kind.HUMAN:
-        return _brief(language, verdict.subjects[0])
-    return answer(language, verdict)
 
 
 def top_five(language: Language, subject: Subject) -> Markup:
@@ -129,10 +140,10 @@ def album(language: Language, items: Sequence[AlbumItem], *, ranked: bool = Fals
     return _album(language, items, main_subject)
 
 
-def headline(language: Language, verdict: Verdict) -> str:
+def headline(language: Language, subjects: Sequence[Subject]) -> str:
     """A few plain words, as the title of a result in a list."""
     return " · ".join(
-        f"{ICONS[subject.kind]} {subject_label(language, subject)}" for subject in verdict.subjects
+        f"{ICONS[subject.kind]} {subject_label(language, subject)}" for subject in subjects
     )
 
 

@@ -21,3 +21,16 @@ def thanks(language: Language, right_answer: str) -> Markup:
     return language.say(
         "✅ Thank you! Noted, without the photo: <b>{answer}</b>.", answer=right_answer
     )
+
+
+def withdrawn(language: Language, own_answer: str) -> Markup:
+    return language.say(
+        "✅ So my answer stands, with no correction: <b>{answer}</b>.", answer=own_answer
+    )
+
+
+def missed(language: Language) -> Markup:
+    return language.say(
+        "✅ Sorry about that! Noted, without the photo. "
+        "Send me a closer one of just that dog, and I'll try again."
+    )

@@ -32,6 +32,14 @@ def greeting(language: Language, username: str) -> Markup:
     )
 
 
+def automatic_greeting(language: Language, username: str) -> Markup:
+    return language.say(
+        "🐶 Hello again! As before, I name the breed in every dog photo here; "
+        "admins can change that in /settings@{bot}.",
+        bot=username,
+    )
+
+
 def group_help(language: Language, commands: Sequence[CommandHelp]) -> Markup:
     return paragraphs(
         language.say(
@@ -52,6 +60,12 @@ def ask_for_photo(language: Language) -> Markup:
     return language.say("📷 Which photo? Reply to this message with one.")
 
 
+def ask_for_album(language: Language) -> Markup:
+    return language.say(
+        "🖼 That's all that I can see of this album. For the rest, reply to this message with it."
+    )
+
+
 def ask_guest_for_photo(language: Language, username: str) -> Markup:
     return language.say(
         "📷 Reply to a photo with @{bot}, and I'll name the dog's breed.", bot=username
@@ -69,7 +83,7 @@ def no_profile_picture(language: Language) -> Markup:
     )
 
 
-def which_breed(language: Language) -> Markup:
+def which_one(language: Language) -> Markup:
     return language.say("Which one do you mean?")
 
 

@@ -32,7 +32,7 @@ def no_verdict(language: Language, reason: ImageFault | Failure) -> Markup:
     match reason:
         case ImageFault.NOT_AN_IMAGE:
             return language.say(
-                "📄 That isn't an image I can open. "
+                "📄 That isn't an image I can open, and I don't support cameras' raw files. "
                 "Send a photo, or a JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF file."
             )
         case ImageFault.DAMAGED:

@@ -10,6 +10,7 @@ def policy(
     *,
     days: int,
     note_hours: int,
+    group_days: int,
     photos_in_memory: bool,
     files_are_rewritten: bool,
 ) -> Markup:
@@ -34,15 +35,18 @@ def policy(
             time=language.amount(days, "duration-day"),
         ),
         language.say(
-            "<b>Notes</b>, for {time}: a reference to your last photo in each group where I see "
-            "photos, and what you were in the middle of asking.",
+            "<b>Notes</b>, for {time}: references to your albums and your last photo in each chat "
+            "where I see them, and what you were in the middle of asking.",
             time=language.amount(note_hours, "duration-hour"),
         ),
         language.say(
             "<b>Corrections</b>: with the result, and afterwards only as a count, "
             "with no photo or name."
         ),
-        language.say("<b>Group settings</b>: until I leave the group."),
+        language.say(
+            "<b>Group settings</b>: until I leave the group, plus {time}.",
+            time=language.amount(group_days, "duration-day"),
+        ),
         language.say(
             "<b>Working data</b>: recent answers by file, with no name, for a day, "
             "and how many photos you sent, for an hour. My logs may hold chat IDs."
@@ -63,11 +67,31 @@ def policy(
         lines(Markup("• {}").format(item) for item in kept),
         language.say(
             "A look-alike is all that I ever work out about a person. "
-            "/forget erases your results, notes and corrections at once, "
+            "/forget erases your results, notes and corrections, "
             "and any photo of yours that is still waiting."
         ),
         files,
     )
+
+
+def confirm(language: Language) -> Markup:
+    return language.say(
+        "🧹 Erase your results, notes, corrections and waiting photos, in every chat? "
+        "This can't be undone."
+    )
+
+
+def confirm_in_writing(language: Language, username: str) -> Markup:
+    request = language.say("To confirm, send <code>/forget@{bot} yes</code>", bot=username)
+    return paragraphs(confirm(language), request)
+
+
+def not_yours(language: Language) -> str:
+    return language.label("This button is for the person who sent /forget.")
+
+
+def kept(language: Language) -> Markup:
+    return language.say("👍 I've erased nothing.")
 
 
 def forgotten(language: Language) -> Markup:

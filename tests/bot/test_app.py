@@ -148,6 +148,45 @@ async def test_a_passing_fault_costs_nothing(telegram, recognizer, beagle, fault
     assert telegram.token not in caplog.text
 
 
+@pytest.mark.parametrize("method", ["sendMessage", "sendPhoto"])
+async def test_a_send_that_may_have_arrived_is_repeated_once(telegram, beagle, method):
+    lost = telegram.inject(Fault(method, drop=True, delivered=True, times=5))
+    sent = telegram.user().send(beagle, "/top5" if method == "sendPhoto" else "")
+    await lost.struck(2)
+    lost.lift()
+    assert await unread(sent.chat) == sent.answers
+    assert len(sent.answers) == 2
+
+
+async def test_a_send_that_cannot_have_arrived_is_repeated_until_it_does(
+    telegram, beagle, monkeypatch
+):
+    request, refusals = aiohttp.ClientSession._request, [aiohttp.ConnectionTimeoutError()] * 4
+
+    async def unreachable(session, method, url, **options):
+        if str(url).endswith("sendMessage") and refusals:
+            raise refusals.pop()
+        return await request(session, method, url, **options)
+
+    monkeypatch.setattr(aiohttp.ClientSession, "_request", unreachable)
+    assert "Beagle" in (await telegram.user().send(beagle).answer()).text
+    assert refusals == []
+
+
+async def test_an_unconfirmed_notice_does_not_cost_the_answer(
+    sandbox, bot_settings, recognizer, beagle, monkeypatch
+):
+    monkeypatch.setattr(dispatcher, "STILL_WAITING_SECONDS", 0)
+    lost = sandbox.inject(Fault("sendMessage", drop=True, delivered=True, times=2))
+    async with running_bot(sandbox, bot_settings):
+        sent = sandbox.user().send(beagle)
+        await lost.struck(2)
+        await until_stored(bot_settings, "chats:stalled")
+        async with running_worker(bot_settings, recognizer):
+            await until_stored(bot_settings, "item:*", 0)
+    assert ["Beagle" in answer.text for answer in sent.answers] == [False, False, True]
+
+
 async def test_a_download_that_hangs_is_tried_again(telegram, beagle, monkeypatch):
     hang = telegram.inject(Fault("download", delay=math.inf))
     monkeypatch.setattr(transport, "_TIMEOUT", aiohttp.ClientTimeout(sock_read=1))

@@ -10,7 +10,7 @@ from bot.migration import migrate
 from bot.storage import Storage
 from bot.storage.history import correction_counts
 from bot.storage.records import Correction, GroupSettings, RequestKind
-from tests.harness import running_bot, running_worker
+from tests.harness import forget, running_bot, running_worker
 
 RELEASED = (Path(__file__).with_name("released") / "redis-format-1.json").read_text("utf-8")
 BOT, ANN, BOB, GROUP = (json.loads(RELEASED)[name] for name in ("bot", "ann", "bob", "group"))
@@ -66,8 +66,8 @@ async def test_everything_opens_for_the_bot_that_stored_it(stored, redis, settin
         assert await redis.ttl(new_key) == pytest.approx(old["ttl"], abs=120)
     assert (beagle.id, pug.id) == (BEAGLE, PUG)
     assert await history.cards([beagle, pug], 0, "en") == ["photo-78a30f80e80c5cb4", None]
-    assert await history.last_photo(ANN, ANN) == beagle
-    assert await history.last_photo(ANN, GROUP) == pug.picture
+    assert (await history.last_photo(ANN, ANN, None)).result == beagle.id
+    assert (await history.last_photo(ANN, GROUP, None)).picture == pug.picture
     assert await history.request(BOB, 2) is RequestKind.TOP_FIVE
     assert await storage.groups.settings(GROUP) == GroupSettings(language="de")
     await history.correct(beagle, 0, Correction("scripted", "beagle", "pug"))
@@ -110,5 +110,5 @@ async def test_a_waiting_update_is_answered_and_unknown_file_ids_are_shared_as_t
 
 async def test_forget_finds_an_update_that_waited_before(stored, sandbox, bot_settings, ann, redis):
     async with running_bot(sandbox, bot_settings):
-        assert "erased" in (await ann.send("/forget").answer()).text
+        await forget(ann)
     assert not await redis.exists(*(key for key in stored if ":item:" in key))

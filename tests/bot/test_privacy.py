@@ -13,7 +13,7 @@ from benchmarks.deployment import until
 from bot.inbox.redaction import without_names
 from bot.storage import compaction
 from sandbox import Fault, media
-from tests.harness import dog, pointed_at, running_bot, running_worker, unread
+from tests.harness import dog, forget, pointed_at, running_bot, running_worker, unread
 
 
 @pytest.fixture
@@ -58,8 +58,10 @@ async def test_names_and_unasked_captions_never_reach_the_disk(
     ann.send(beagle.anew(), "private caption for @someone_else, /nocommand", chat=group)
     ann.send_album([beagle.anew(), beagle.anew()], "private caption", chat=group)
     ann.send(media.document(recognizer.photo(dog()), "private.jpg", "image/jpeg"), chat=group)
+    rich = ann.send(media.rich_post("private words", recognizer.photo(dog())), chat=group)
     bob.send("/breed", reply_to=photo)
-    assert len(await unread(group)) == (5 if automatic else 1)
+    bob.send("/breed", reply_to=rich)
+    assert len(await unread(group)) == (7 if automatic else 2)
     assert on_disk(ann.id)
     assert not any(map(on_disk, ["Annabelle", "Roberto", "Secret", "private"]))
 
@@ -95,7 +97,7 @@ async def test_forget_erases_photos_that_wait_in_any_chat_and_then_the_files(
         bob.send("/breed", reply_to=anns[-1])
         bobs = bob.send(beagle.anew(), "/breed", chat=group)
         await sandbox.all_confirmed()
-        assert "erased" in (await ann.send("/forget").answer()).text
+        await forget(ann)
         async with running_worker(bot_settings, recognizer):
             assert "Beagle" in (await bobs.answer()).text
             await until(lambda: not on_disk(ann.id))
@@ -114,7 +116,7 @@ async def test_forget_stops_a_photo_that_is_in_hand(
     group = telegram.group(ann)
     ann.send(beagle, "/breed", chat=group)
     await until(lambda: slow.strikes if stage == "download" else recognizer.seen)
-    await ann.send("/forget").answer()
+    await forget(ann)
     slow.lift()
     go_on.set()
     assert await unread(group) == []
@@ -128,7 +130,7 @@ async def test_privacy_says_so_where_the_files_cannot_be_rewritten(telegram, bot
     assert "within about a minute" in (await ann.send("/privacy").answer()).text
     async with Redis.from_url(bot_settings.redis_url) as redis:
         await redis.execute_command("ACL", "SETUSER", "default", "-bgrewriteaof")
-    await ann.send("/forget").answer()
+    await forget(ann)
     await until(lambda: "keeps erased data" in caplog.text)
     await unread(ann.chat)
     assert "may stay in my database's files" in (await ann.send("/privacy").answer()).text

@@ -1,5 +1,4 @@
 import asyncio
-from functools import partial
 
 import pytest
 from hypothesis import given
@@ -11,6 +10,7 @@ from bot.storage.records import (
     Correcting,
     Correction,
     GroupSettings,
+    LastPhoto,
     PhotoRef,
     RequestKind,
     SavedResult,
@@ -25,11 +25,6 @@ DAY = 24 * 3600
 @pytest.fixture
 def storage(redis, settings):
     return Storage.open(redis, settings.namespace, "1", settings.history_days)
-
-
-@pytest.fixture
-def counts(redis, settings):
-    return partial(history.correction_counts, redis, settings.namespace)
 
 
 @pytest.fixture
@@ -52,10 +47,11 @@ def result(asker, poster=None, number=1):
 async def leave_every_trace(store):
     one = result(ANN)
     await store.save(one)
-    await store.note_last_result(GROUP, one)
+    await store.note_last_photo(ANN, GROUP, None, LastPhoto(result=one.id))
     await store.keep_card(one, 0, "en", "card")
     await store.correct(one, 0, Correction("m", "beagle", "pug"))
-    await store.note_photo(GROUP - 1, picture(ANN, 2))
+    await store.note_last_photo(ANN, GROUP - 1, None, LastPhoto(picture=picture(ANN, 2)))
+    await store.note_album(ANN, GROUP, "album", {1: picture(ANN, 2), 2: None})
     await store.note_request(ANN, GROUP, 6, RequestKind.TOP_FIVE)
     await store.note_placeholder(ANN, "query", "inline")
     await store.start_correcting(ANN, GROUP, Correcting(result=one.id, subject=0))
@@ -74,6 +70,8 @@ async def test_all_but_the_counts_expires_when_privacy_says(storage, keys):
             f"last:{ANN}:{GROUP - 1}": DAY,
             f"wish:{GROUP}:6": DAY,
             "guest:query": DAY,
+            f"album:{GROUP}:album": DAY,
+            "corrected:u1:0": 30 * DAY,
             f"correcting:{ANN}:{GROUP}": 600,
             "corrections": -1,
         },
@@ -91,7 +89,7 @@ async def test_nothing_attaches_to_a_forgotten_result(storage, keys):
     store = storage.history
     one = await leave_every_trace(store)
     await store.forget(ANN)
-    await store.note_last_result(GROUP, one)
+    await store.note_last_photo(ANN, GROUP, None, LastPhoto(result=one.id))
     await store.keep_card(one, 0, "en", "card")
     await store.correct(one, 0, Correction("m", "beagle", "pug"))
     assert await keys() == {}
@@ -122,7 +120,7 @@ async def test_a_full_history_drops_its_oldest_but_keeps_the_counts(
     for number in range(6):
         one = result(ANN, number=number)
         await store.save(one)
-        await store.note_last_result(GROUP, one)
+        await store.note_last_photo(ANN, GROUP, None, LastPhoto(result=one.id))
         await store.correct(one, 0, Correction("m", "beagle", "pug"))
         sizes.append(len(await keys()))
     assert sizes[2] == sizes[5]
@@ -134,6 +132,24 @@ async def test_a_second_correction_replaces_the_first(storage, counts):
     one = await leave_every_trace(storage.history)
     await storage.history.correct(one, 0, Correction("m", "beagle", "boxer"))
     assert await counts() == {("m", "beagle", "boxer"): 1}
+
+
+@pytest.mark.parametrize(("forgets", "left"), [(ANN, 0), (BOB, 0), (BOB + 1, 1)])
+async def test_a_photo_has_one_correction_whoever_asked(storage, counts, forgets, left):
+    store = storage.history
+    for asker, right in (ANN, "pug"), (BOB + 1, "pug"), (BOB, "boxer"):
+        await store.save(one := result(asker, poster=ANN))
+        await store.correct(one, 0, Correction("m", "beagle", right))
+    assert await counts() == {("m", "beagle", "boxer"): 1}
+    await store.forget(forgets)
+    assert (await counts()).total() == left
+
+
+async def test_a_photo_that_is_handled_late_does_not_displace_a_newer_one(storage):
+    newer, older = (LastPhoto(picture=picture(ANN, n), message_id=n) for n in (9, 8))
+    for last in newer, older:
+        await storage.history.note_last_photo(ANN, GROUP, None, last)
+    assert await storage.history.last_photo(ANN, GROUP, None) == newer
 
 
 async def test_a_groups_settings_move_once_however_often_it_is_announced(storage):

@@ -10,7 +10,7 @@ from bot.inbox import dispatcher
 from bot.inbox.queue import QueueKind
 from bot.limits.quota import GROUP_RATE
 from sandbox import media
-from tests.harness import dog, pointed_at, running_bot, running_worker, unread
+from tests.harness import dog, forget, pointed_at, running_bot, running_worker, unread
 
 
 @pytest.fixture
@@ -84,5 +84,5 @@ class TestWithPacing:
             toasts.append((await bob.press(message, data="nothing")).text)
         assert len(toasts) > GROUP_RATE.burst
         assert "a lot at once" in toasts[-1]
-        assert "erased" in (await bob.send("/forget", chat=group).answer()).text
+        await forget(bob, group)
         assert await unread(group) == []

@@ -1,17 +1,9 @@
-from functools import partial
-
 import pytest
 
 from bot.handlers.buttons import Action
-from bot.storage.history import correction_counts
 from core.breeds import breeds
 from sandbox import media
-from tests.harness import human, pointed_at, unread
-
-
-@pytest.fixture
-def counts(redis, settings):
-    return partial(correction_counts, redis, settings.namespace)
+from tests.harness import forget, human, pointed_at, response, unread
 
 
 async def picker_for(user, answer):
@@ -47,9 +39,11 @@ async def test_the_right_breed_can_be_searched_in_privacy_mode(
     prompt = await group.next()
     assert prompt.forces_reply
     ann.send("poodle", reply_to=prompt)
-    assert "no breed" in (await bob.send("qqqzzz", reply_to=prompt).answer()).text
+    again = await bob.send("qqqzzz", reply_to=prompt).answer()
+    assert "no breed" in again.text
+    assert again.forces_reply
     longest = max(breeds().values(), key=lambda breed: len(breed.id))
-    matches = await bob.send(longest.name, reply_to=prompt).answer()
+    matches = await bob.send(longest.name, reply_to=again).answer()
     await bob.press(matches, longest.name)
     await matches.edited()
     assert await counts() == {("scripted", "beagle", longest.id): 1}
@@ -59,10 +53,9 @@ async def test_the_right_breed_can_be_searched_in_privacy_mode(
 
 async def test_a_dog_taken_for_a_person_is_counted_with_no_look_alike(ann, recognizer, counts):
     picker = await picker_for(ann, await ann.send(recognizer.photo(human())).answer())
-    assert picker.buttons == ["A mixed breed", "🔎 Another breed", "Cancel"]
+    assert picker.buttons == ["A mixed breed", "🐕 You missed my dog", "🔎 Another breed", "Cancel"]
     await ann.press(picker, "Another breed")
-    await ann.chat.next()
-    matches = await ann.send("pug").answer()
+    matches = await ann.send("pug", reply_to=await ann.chat.next()).answer()
     await ann.press(matches, "Pug")
     await matches.edited()
     assert await counts() == {("scripted", "(human)", "pug"): 1}
@@ -99,7 +92,7 @@ async def test_any_member_can_read_about_the_breed_or_ask_for_their_own_top5(
     answer = await ann.send(beagle, "/breed", chat=open_group).answer()
     await bob.press(answer, "About")
     assert "Origin" in (await open_group.next()).text
-    card = await bob.send("/top5", reply_to=answer).answer()
+    card = await response(bob.send("/top5", reply_to=answer))
     assert "1. Beagle" in card.text
     assert result_id(card) != result_id(answer)
 
@@ -134,7 +127,7 @@ async def test_forget_erases_the_sender_everywhere(
     await in_group.answer()
     await unread(open_group)
 
-    assert "erased" in (await ann.send("/forget").answer()).text
+    await forget(ann)
     assert await redis.keys(f"{settings.namespace}:chat:*") == []
     assert "no longer" in (await ann.press(answer, "Top 5")).text
     assert (await ann.inline()).results == []
@@ -145,14 +138,14 @@ async def test_forget_erases_the_sender_everywhere(
 
 async def test_top5_on_an_erased_answer_does_not_pick_another_photo(ann, beagle, pug):
     answer = await ann.send(beagle).answer()
-    ann.send("/forget")
+    await forget(ann)
     ann.send(pug)
     assert "no longer" in (await ann.send("/top5", reply_to=answer).answer()).text
 
 
 async def test_a_forwarded_forget_erases_nothing(ann, bob, beagle):
     await ann.send(beagle).answer()
-    await ann.forward(bob.send("/forget")).answer()
+    await ann.forward(bob.send("/forget yes")).answer()
     assert (await ann.inline()).titles == ["🐶 Beagle"]
 
 

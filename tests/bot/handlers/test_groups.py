@@ -1,8 +1,10 @@
+import asyncio
+
 import pytest
 
 from core.verdict import Kind
 from sandbox import Fault, media
-from tests.harness import human, subject, unread, verdict
+from tests.harness import human, response, subject, unread, verdict
 
 
 async def settings_panel(user, group):
@@ -32,7 +34,12 @@ async def test_it_is_silent_until_asked(telegram, bob, open_group, beagle, recog
 
 async def test_every_way_of_asking_is_answered_on_the_photo(telegram, ann, bob, open_group, beagle):
     name = telegram.mention
-    for caption in "/breed", f"🐶🐶 /breed{name}", f"who is this, {name.upper()}?":
+    for caption in (
+        "/breed",
+        f"/breed{name} 🐶🐶",
+        f"{name}, /breed",
+        f"who is this, {name.upper()}?",
+    ):
         assert "Beagle" in (await bob.send(beagle, caption, chat=open_group).answer()).text
     for words in "/breed", "/breed what is it?", f"🐶 {name} who is this?", f"{name} /top5":
         photo = bob.send(beagle, chat=open_group)
@@ -56,18 +63,18 @@ async def test_a_bare_command_means_the_senders_own_last_photo(ann, bob, open_gr
     ann.send(pug)
     ann.send(beagle, chat=open_group)
     bob.send(pug, chat=open_group)
-    assert "1. Beagle" in (await ann.send("/top5", chat=open_group).answer()).text
-    assert "Pug" in (await bob.send("/breed", chat=open_group).answer()).text
+    assert "1. Beagle" in (await response(ann.send("/top5", chat=open_group))).text
+    assert "Pug" in (await response(bob.send("/breed", chat=open_group))).text
     assert (await bob.send("/breed", chat=open_group).answer()).forces_reply
 
 
 async def test_a_reply_that_has_to_wait_is_still_the_same_reply(telegram, ann, open_group, beagle):
     """The handler runs again from the top, after its first run has written to the history."""
-    ann.send(beagle, chat=open_group)
+    photo = ann.send(beagle, chat=open_group)
     fault = telegram.inject(Fault("send", chat_id=open_group.id, retry_after=1))
-    asked = ann.send("/breed", chat=open_group)
+    ann.send("/breed", chat=open_group)
     await fault.struck()
-    assert "Beagle" in (await asked.answer()).text
+    assert "Beagle" in (await photo.answer()).text
     assert await unread(open_group) == []
     assert (await ann.inline()).titles == ["🐶 Beagle"]
 
@@ -109,7 +116,7 @@ async def test_forum_answers_stay_in_their_topic(telegram, ann, beagle):
     forum = telegram.group(ann, kind="forum")
     topic = forum.open_topic("Dogs", ann)
     answer = await ann.send(beagle, "/breed", topic=topic).answer()
-    card = await ann.send("/top5", topic=topic).answer()
+    card = await response(ann.send("/top5", topic=topic))
     await ann.press(answer, "About")
     assert [m.topic for m in (answer, card, await forum.next())] == [topic] * 3
     assert (await ann.send(beagle, "/breed", chat=forum).answer()).topic is None
@@ -120,7 +127,7 @@ async def test_under_a_channel_post_the_commenters_photo_comes_first(ann, open_g
     ann.send("/breed", topic=post)
     assert "Beagle" in (await post.answer()).text
     ann.send(pug, topic=post)
-    assert "1. Pug" in (await ann.send("/top5", topic=post).answer()).text
+    assert "1. Pug" in (await response(ann.send("/top5", topic=post))).text
 
 
 async def test_anonymous_admins_of_two_groups_are_not_one_person(
@@ -129,8 +136,8 @@ async def test_anonymous_admins_of_two_groups_are_not_one_person(
     answer = await ann.send(beagle, "/breed", chat=open_group, anonymous=True).answer()
     assert "📤 Share" not in answer.buttons
     other = telegram.group(bob, kind="supergroup")
-    await bob.send("/forget", chat=other, anonymous=True).answer()
-    assert "1. Beagle" in (await ann.send("/top5", chat=open_group, anonymous=True).answer()).text
+    await bob.send("/forget yes", chat=other, anonymous=True).answer()
+    assert "1. Beagle" in (await response(ann.send("/top5", chat=open_group, anonymous=True))).text
     assert (await ann.send("/top5", chat=open_group, as_channel=True).answer()).forces_reply
     assert (
         "profile picture" in (await ann.send("/me", chat=open_group, anonymous=True).answer()).text
@@ -172,12 +179,31 @@ async def test_it_greets_once_in_the_adders_language(telegram):
     assert await unread(supergroup) == []
 
 
-async def test_being_kicked_erases_the_settings(ann, open_group):
+async def test_settings_outlast_being_removed_for_a_while(
+    telegram, ann, open_group, redis, settings
+):
     await switch_on_automatic(open_group)
+    [key] = await redis.keys(f"{settings.namespace}:*:group:*")
     open_group.kick_bot()
+    async with asyncio.timeout(60):
+        while (lifetime := await redis.ttl(key)) < 0:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+    assert lifetime == pytest.approx(30 * 24 * 3600, abs=120)
     open_group.add_bot()
-    assert "Hello!" in (await open_group.next()).text
-    assert "are off" in (await settings_panel(ann, open_group)).text
+    assert "every dog photo" in (await open_group.next()).text
+    assert "are on" in (await settings_panel(ann, open_group)).text
+    assert await redis.ttl(key) == -1
+
+
+async def test_the_panel_knows_the_privacy_mode_that_the_group_has(telegram, ann):
+    group = telegram.group(ann, with_bot=False)
+    group.add_bot()
+    await switch_on_automatic(group)
+    telegram.switches.privacy_mode = False
+    assert "hides this group's photos" in (await settings_panel(ann, group)).text
+    group.kick_bot()
+    group.add_bot()
+    assert "hides this group's photos" not in (await settings_panel(ann, group)).text
 
 
 async def test_settings_follow_a_group_that_becomes_a_supergroup(telegram, ann, beagle):
@@ -228,7 +254,7 @@ async def test_automatic_mode_answers_dogs_and_nothing_else(bob, open_group, bea
     assert await unread(open_group) == []
 
     answer = await bob.send(recognizer.photo(both), chat=open_group).answer()
-    ranks = await bob.send("/top5", reply_to=answer).answer()
+    ranks = await response(bob.send("/top5", reply_to=answer))
     album = await bob.send_album([person, beagle, beagle], chat=open_group)[1].answer()
     assert answer.text.startswith("🐶 That's a Pug!")
     assert album.buttons == ["🐶 2", "🐶 3"]

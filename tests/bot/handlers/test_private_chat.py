@@ -8,7 +8,7 @@ from core.breeds import LANGUAGES, breeds
 from core.errors import ImageFault
 from core.verdict import WHOLE_PHOTO, Guess, Kind, NotADog, Subject
 from sandbox import media
-from tests.harness import dog, human, subject, unread, verdict
+from tests.harness import dog, human, response, subject, unread, verdict
 
 FOUR_BUTTONS = ["📊 Top 5", "📖 About this breed", "📤 Share", "✏️ Not right?"]
 SCENE = verdict(
@@ -38,7 +38,7 @@ async def test_a_person_gets_a_look_alike_and_a_cat_no_breed(ann, recognizer):
     cat = await ann.send(recognizer.photo(verdict(not_a_dog=NotADog.CAT))).answer()
     assert "a cat" in cat.text
     assert (cat.buttons, cat.preview_url) == (["✏️ Not right?"], None)
-    assert "a cat" in (await ann.send("/top5").answer()).text
+    assert "a cat" in (await response(ann.send("/top5"))).text
 
 
 async def test_a_model_folders_own_breed_is_named_with_no_facts(ann, recognizer):
@@ -120,22 +120,22 @@ async def test_edits_service_messages_and_other_bots_commands_get_nothing(ann, b
 async def test_top5_finds_its_photo_four_ways(telegram, ann, beagle, pug, recognizer):
     first = ann.send(beagle)
     answer = await first.answer()
-    captioned = await ann.send(pug, "🐶🐶 look /top5").answer()
-    of_last = await ann.send("/top5").answer()
-    of_answer = await ann.send("/top5", reply_to=answer).answer()
-    of_card = await ann.send("/top5", reply_to=of_answer).answer()
+    captioned = await ann.send(pug, "/top5 🐶🐶").answer()
+    of_last = await response(ann.send("/top5"))
+    of_answer = await response(ann.send("/top5", reply_to=answer))
+    of_card = await response(ann.send("/top5", reply_to=of_answer))
     ann.send("/TOP5" + telegram.mention.upper(), reply_to=first)
     of_photo = await ann.chat.next()
     cards = captioned, of_last, of_answer, of_card, of_photo
     best = [card.text.splitlines()[1] for card in cards]
     assert best == ["1. Pug (94%)"] * 2 + ["1. Beagle (94%)"] * 3
     assert all(card.photo and card.text.count("%") == 5 for card in cards)
-    assert of_photo.reply_to is first
+    assert [card.reply_to is first for card in cards] == [False] * 2 + [True] * 3
     assert len(recognizer.seen) == 2
 
 
 async def test_top5_with_no_photo_asks_for_one_and_remembers_why(ann, beagle):
-    request = await ann.send("/top5").answer()
+    request = await response(ann.send("/top5"))
     assert request.forces_reply
     assert "Top 5" in (await ann.send(beagle, reply_to=request).answer()).text
 
@@ -143,7 +143,7 @@ async def test_top5_with_no_photo_asks_for_one_and_remembers_why(ann, beagle):
 async def test_top5_does_not_pass_over_a_failed_photo(ann, beagle, recognizer):
     ann.send(beagle)
     ann.send(recognizer.photo(ImageFault.DAMAGED))
-    assert "damaged" in (await ann.send("/top5").answer()).text
+    assert "damaged" in (await response(ann.send("/top5"))).text
 
 
 async def test_the_card_is_drawn_once(telegram, ann, beagle):
@@ -178,7 +178,7 @@ async def test_several_subjects_get_numbered_boxes_and_a_button_each(ann, recogn
 async def test_a_hidden_photo_is_never_shown_again(ann, recognizer, hidden_by):
     ann.chat.protected = hidden_by == "protection"
     answer = await ann.send(recognizer.photo(SCENE), spoiler=hidden_by == "spoiler").answer()
-    ranks = await ann.send("/top5").answer()
+    ranks = await response(ann.send("/top5"))
     assert "2. 🐶 Pug" in answer.text
     assert "1. Pug" in ranks.text
     assert (answer.photo, ranks.photo) == (None, None)
@@ -196,7 +196,7 @@ async def test_an_album_gets_one_reply(telegram, ann, beagle, pug, recognizer):
     assert await unread(ann.chat) == []
     await ann.press(answer, "🐶 4")
     assert (await items[3].answer()).buttons == FOUR_BUTTONS
-    ranks = await ann.send("/top5", reply_to=answer).answer()
+    ranks = await response(ann.send("/top5", reply_to=answer))
     assert ranks.text.count("%") == 10
     assert "4. 🐶 Pug (94%), Basset Hound" in ranks.text
 
@@ -210,7 +210,7 @@ async def test_me_looks_at_the_profile_picture(ann, recognizer):
     assert (await ann.send("/me").answer()).forces_reply
     ann.set_profile_photo(recognizer.photo(human("pug")))
     assert "You look like a Pug!" in (await ann.send("/me").answer()).text
-    assert "look-alikes" in (await ann.send("/top5").answer()).text
+    assert "look-alikes" in (await response(ann.send("/top5"))).text
 
 
 async def test_a_breed_is_found_by_button_name_nickname_or_typo(ann, beagle):

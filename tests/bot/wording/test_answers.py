@@ -78,7 +78,9 @@ def test_a_look_alike_says_nothing_else_about_the_person(code):
 
 def test_a_look_alike_is_told_to_the_person_and_shared_without_a_you():
     assert shown(answers.answer(EN, human())).startswith("🙂 You look like a Beagle!")
-    assert shown(answers.shared(EN, human())) == "🙂 Someone who looks like a Beagle"
+    assert (
+        shown(answers.answer(EN, human(), own_photo=False)) == "🙂 Someone who looks like a Beagle"
+    )
 
 
 @pytest.mark.parametrize(
