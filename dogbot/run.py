@@ -4,13 +4,11 @@ import argparse
 import asyncio
 import logging
 import os
-import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from pydantic import SecretStr
-from redis import Redis, RedisError
 
 from core.errors import SetupError
 from core.ports import listen
@@ -47,14 +45,12 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
             "Set it, or use `dogbot run --sandbox` if this service is meant to be a sandbox."
         )
     in_sandbox = settings.token is None
+    if in_sandbox and settings.jobs_url:  # apart from the real data on the operator's servers
+        settings = settings.model_copy(update={"namespace": f"{settings.namespace}-sandbox"})
     with ExitStack() as stack:
-        if in_sandbox:
-            settings = stack.enter_context(_apart_from_real_data(settings))
         servers: list[RedisServer] = []
         if roles := asyncio.run(_private_roles(settings)):
-            # The sandbox starts with no chats, so what the bot knew of the last ones must go too.
-            folder = data_folder(settings)
-            redis = private_redis(folder, settings.cache_dir, roles, fresh=in_sandbox)
+            redis = private_redis(data_folder(settings), settings.cache_dir, roles)
             private = stack.enter_context(redis)
             settings, servers = private.applied_to(settings), list(private.servers.values())
         asyncio.run((_serve_sandbox if in_sandbox else _serve)(settings, servers))
@@ -87,22 +83,7 @@ async def _serve(settings: Settings, servers: Sequence[RedisServer]) -> None:
 
 
 async def _serve_sandbox(settings: Settings, servers: Sequence[RedisServer]) -> None:
-
     async with Sandbox(listen(settings, "127.0.0.1", "sandbox_port")) as sandbox:
         print(_WELCOME.format(url=sandbox.url), flush=True)
         address = {"token": SecretStr(sandbox.token), "api_url": sandbox.url, "webhook_url": None}
         await _serve(settings.model_copy(update=address), servers)
-
-
-@contextmanager
-def _apart_from_real_data(settings: Settings) -> Iterator[Settings]:
-    """Gives the sandbox a namespace of its own on the operator's Redis, and empties it after."""
-    urls = {url for url in (settings.redis_url, settings.jobs_redis_url) if url}
-    namespace = f"sandbox-{secrets.token_hex(4)}" if urls else settings.namespace
-    try:
-        yield settings.model_copy(update={"namespace": namespace})
-    finally:
-        for url in urls:
-            with suppress(RedisError), Redis.from_url(url, socket_timeout=5, retry=None) as client:
-                for key in client.scan_iter(f"{namespace}:*", count=1000):
-                    client.unlink(key)

@@ -1,5 +1,9 @@
 """`dogbot run` with all its real parts."""
 
+import asyncio
+import contextlib
+import io
+import itertools
 import os
 import re
 import signal
@@ -14,7 +18,7 @@ from benchmarks.deployment import until
 from core.settings import Settings
 from sandbox import Fault, media
 from tests.dogbot.commands import dogbot, is_running
-from tests.harness import plain_photo, pointed_at
+from tests.harness import forget, plain_photo, pointed_at, response
 
 
 @pytest.fixture
@@ -91,14 +95,100 @@ async def test_the_sandbox_keeps_off_the_data_in_the_operators_redis(own_setting
         url = re.search(r"http://127\.0\.0\.1:\d+", run.output)[0]
         async with aiohttp.request("GET", url) as page:
             assert (page.status, page.content_type) == (200, "text/html")
-        assert len(redis.keys(f"{settings.namespace}:*")) == 1 < redis.dbsize()
+        assert redis.keys(f"{settings.namespace}-sandbox:*")
 
         parts = run.descendants()
         os.killpg(os.getpgid(run.child.process.pid), signal.SIGINT)  # as a terminal does
         assert await run.status() == 0
-        assert redis.keys() == [f"{settings.namespace}:real".encode()]
+        assert redis.keys(f"{settings.namespace}:*") == [f"{settings.namespace}:real".encode()]
     assert not any(map(is_running, parts))
     assert "Traceback" not in run.output
+
+
+@contextlib.asynccontextmanager
+async def one_run(folder, settings):
+    with dogbot(folder, settings, "run") as run:
+        await run.says(" is ready", times=2)
+        yield run
+        run.child.process.terminate()
+        assert await run.status() == 0
+
+
+async def exported_corrections(folder, settings):
+    with dogbot(folder, settings, "corrections") as export:
+        assert await export.status() == 0
+    return [line.split(",")[1:] for line in export.output.splitlines()[1:]]
+
+
+async def test_corrections_settings_and_forgetting_outlast_a_restart(sandbox, private, tmp_path):
+    settings = pointed_at(sandbox, private)
+    ann, bob = sandbox.user("Ann"), sandbox.user("Bob")
+    group, answers = sandbox.group(ann), {}
+    async with one_run(tmp_path, settings):
+        for user in ann, bob:
+            answers[user] = await user.send(plain_photo()).answer()
+            await user.press(answers[user], "Not right")
+            await user.press(await user.chat.next(), "missed")
+        panel = await ann.send(f"/settings{sandbox.mention}", chat=group).answer()
+        await ann.press(panel, "Deutsch")
+        await forget(bob)
+        unanswered = await ann.send("/forget").answer()
+    assert await exported_corrections(tmp_path, settings) == [["(other)", "(missed dog)", "1"]]
+
+    async with one_run(tmp_path, settings):
+        panel = await bob.send(f"/settings{sandbox.mention}", chat=group).answer()
+        assert "✓ Deutsch" in panel.buttons
+        assert "no longer" in (await bob.press(answers[bob], "Not right")).text
+        assert (await response(ann.send("/top5"))).text == answers[ann].text
+        await ann.press(unanswered, "Erase")
+    assert await exported_corrections(tmp_path, settings) == []
+
+
+class Visitor:
+    """Uses the chat page's endpoints as its script does."""
+
+    def __init__(self, http):
+        self.http = http
+
+    async def post(self, path, **content):
+        async with self.http.post(f"/page/{path}", **content) as reply:
+            assert reply.ok
+
+    async def send(self, chat, **fields):
+        await self.post(f"{chat}/send", data=aiohttp.FormData(fields, default_to_multipart=True))
+
+    async def button(self, chat, label):
+        """Waits for it, and returns the press that it would send."""
+        async with asyncio.timeout(60), self.http.ws_connect("/page/updates") as views:
+            while True:
+                for message in (await views.receive_json())["chats"][chat]["messages"]:
+                    for key in itertools.chain(*message["keyboard"]):
+                        if label in key["text"]:
+                            return {"message": message["id"], "data": key["callback_data"]}
+
+    async def press(self, chat, label):
+        await self.post(f"{chat}/press", json=await self.button(chat, label))
+
+
+async def test_the_sandbox_keeps_its_corrections_and_settings(private, tmp_path):
+    @contextlib.asynccontextmanager
+    async def visit():
+        async with one_run(tmp_path, private) as run:
+            url = re.search(r"http://127\.0\.0\.1:\d+", run.output)[0]
+            async with aiohttp.ClientSession(url) as http:
+                visitor = Visitor(http)
+                await visitor.post("settings", json={"addBot": True})
+                await visitor.send("group", text="/settings@sandbox_dog_bot")
+                yield visitor
+
+    async with visit() as visitor:
+        await visitor.press("group", "Deutsch")
+        await visitor.send("private", file=io.BytesIO(plain_photo()))
+        await visitor.press("private", "Not right")
+        await visitor.press("private", "mixed")
+    async with visit() as visitor:
+        assert await visitor.button("group", "✓ Deutsch")
+    assert await exported_corrections(tmp_path, private) == [["(other)", "(mix)", "1"]]
 
 
 async def test_a_wrong_token_ends_it_with_one_line(sandbox, private, tmp_path):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import pytest_asyncio
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from core.breeds import breeds
 from core.settings import Settings
@@ -72,9 +72,27 @@ async def test_dogs_get_their_breeds(live, photos):
     ids = ["beagle", "dalmatian", "rottweiler", "golden-retriever", "boxer", "bloodhound"]
     sent = [live.user().send(photos(1, set="common", breeds=breed)[0]) for breed in ids]
     texts = [(await message.answer()).text for message in sent]
-    assert all("%" in text for text in texts)
+    assert all("🐶" in text for text in texts)
     right = [breeds()[breed].name in text for breed, text in zip(ids, texts, strict=True)]
     assert sum(right) >= 5, texts
+
+
+async def test_a_cameras_photos_keep_their_breeds_as_telegram_compresses_them(live, photos):
+    def from_a_camera(photo):
+        """Large, and stored on its side."""
+        picture = ImageOps.contain(Image.open(io.BytesIO(photo)).convert("RGB"), (3000, 3000))
+        exif, file = Image.Exif(), io.BytesIO()
+        exif[ExifTags.Base.Orientation] = 6
+        picture.rotate(90, expand=True).save(file, "JPEG", quality=95, exif=exif)
+        return file.getvalue()
+
+    ids = ["beagle", "dalmatian", "rottweiler", "golden-retriever", "boxer", "bloodhound"]
+    right = 0
+    for breed in ids:
+        original = from_a_camera(photos(1, set="common", breeds=breed)[0])
+        answer = await live.user().send(media.compressed_photo(original)).answer()
+        right += breeds()[breed].name in answer.text
+    assert right >= 5
 
 
 async def test_a_person_looks_like_a_breed_that_may_be_named(live, photos):
