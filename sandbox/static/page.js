@@ -113,7 +113,7 @@ function drawMessages(messages) {
 function drawDraft() {
   const { text, files, replyTo, asFile, asSam } = drafts[current];
   $("#text").value = text;
-  $("#text").placeholder = files.length ? "Add a caption, or just send" : "Message";
+  $("#text").placeholder = files.length ? "Add a caption" : "Message";
   $("#replying").hidden = !replyTo;
   if (replyTo) $("#replying .quote").replaceChildren(...quoteParts(replyTo.summary));
   $("#tray").hidden = !files.length;

@@ -6,8 +6,9 @@ import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
 
+from bot.context import Notice
 from bot.handlers.commands import command_menu
-from bot.wording import guidance
+from bot.wording import guidance, notices, privacy
 from bot.wording.language import get_language
 from core.breeds import LANGUAGES
 
@@ -56,6 +57,9 @@ def test_menus_descriptions_and_alerts_fit_telegrams_limits(code):
     assert all(len(text) <= 256 for text in command_menu(language, in_group=True).values())
     assert len(guidance.not_yours(language)) <= 200
     assert len(guidance.expired(language)) <= 200
+    assert len(privacy.not_yours(language)) <= 200
+    for alert in Notice.APOLOGY, Notice.TOO_FAST:
+        assert len(notices.notice(language, alert, 0)) <= 200
 
 
 @pytest.mark.parametrize(
