@@ -45,8 +45,9 @@ async def weather(deployment: Deployment, report: Report) -> None:
         inject(Fault("download", delay=hang), 100),
     ]
     sent = [paused.send(deployment.photo()), *deployment.crowd(photos - 1, people=photos // 4)]
-    lost = await deployment.unanswered(sent)
+    await deployment.telegram.all_confirmed(600)
     await deployment.idle(bot)
+    lost = sum(not replies(message) for message in sent)
 
     report.figures["Photos"] = len(sent)
     report.figures["Faults"] = 1 + sum(f.strikes for f in (*floods, *unconfirmed, *others))
