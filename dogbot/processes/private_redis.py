@@ -2,7 +2,6 @@
 
 import fcntl
 import re
-import shutil
 import subprocess
 import tempfile
 import threading
@@ -184,13 +183,11 @@ def _sockets_folder(link: Path) -> Iterator[Path]:
 
 @contextmanager
 def private_redis(
-    folder: Path, cache_dir: Path, roles: Collection[str] = ROLES, *, fresh: bool = False
+    folder: Path, cache_dir: Path, roles: Collection[str] = ROLES
 ) -> Iterator[PrivateRedis]:
-    """Runs a server for each role, with any data in `folder`, which `fresh` discards first."""
+    """Runs a server for each role, with any data in `folder`."""
     with ExitStack() as stack:
         lock = stack.enter_context(_lock(folder))
-        if fresh:
-            shutil.rmtree(folder / append_only_file.FOLDER, ignore_errors=True)
         program = find_or_install_redis(cache_dir)
         sockets = stack.enter_context(_sockets_folder(folder / "sockets"))
         servers = {}

@@ -54,7 +54,7 @@ def test_a_folder_in_use_is_refused_and_its_servers_carry_on(own_redis, tmp_path
     monkeypatch.setattr(module, "_LOCK_SECONDS", 0.1)
     with (
         pytest.raises(SetupError, match="Another dogbot is running"),
-        private_redis(tmp_path / "redis", Settings().cache_dir, fresh=True),
+        private_redis(tmp_path / "redis", Settings().cache_dir),
     ):
         pass
     assert command(own_redis.durable.url, "PING")
