@@ -82,6 +82,7 @@ services:
     environment:
       <<: *environment
       DOGBOT_TOKEN: ${DOGBOT_TOKEN:?put the token from @BotFather in .env, as in .env.example}
+    volumes: [models:/models] # for the cache of breed photos
     healthcheck:
       <<: *ready
       start_period: 30m # it is ready only once a worker is

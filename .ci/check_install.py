@@ -61,6 +61,7 @@ def main(photo: Path, breed: str) -> None:
         env |= {
             "PATH": str(DOGBOT.parent),
             "DOGBOT_MODEL": "densenet",
+            "DOGBOT_BREED_PHOTOS": "off",
             "DOGBOT_DATA_DIR": f"{home}/data",
             "DOGBOT_CACHE_DIR": f"{home}/cache",
         }

@@ -151,6 +151,7 @@ class Deployment:
         local = load_settings().model_dump(include={"cache_dir", "backbones_dir"})
         # The operator's own token, Redis and webhook must play no part.
         self.settings = Settings.model_construct(
+            breed_photos="off",
             **local,
             token=SecretStr(telegram.token),
             api_url=telegram.url,

@@ -13,6 +13,8 @@ from bot.api.profile import publish_profile
 from bot.api.transport import Transport, check_token, make_bot, token_of
 from bot.api.watch import TelegramWatch
 from bot.api.webhook import webhook
+from bot.breed_photos import BreedPhotos
+from bot.breed_photos.commons import Fetcher
 from bot.context import Context
 from bot.inbox.dispatcher import Dispatcher
 from bot.inbox.intake import Intake
@@ -40,6 +42,7 @@ async def serve(settings: Settings) -> None:
     """Runs until SIGTERM. Then it finishes the updates in hand, and the rest wait in Redis."""
     namespace, bot_id = settings.namespace, token_of(settings).partition(":")[0]
     prefix = inbox_prefix(namespace, bot_id)
+    breed_photos = BreedPhotos.of(settings)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         durable = await enter(connect(settings.redis_url, namespace))
@@ -62,7 +65,8 @@ async def serve(settings: Settings) -> None:
         photos = Recognition(jobs, Downloads(bot, transport), quota, inbox, in_memory=in_memory)
 
         def make_context(claimed: ClaimedUpdate, album: tuple[Message, ...]) -> Context:
-            return Context(application, settings, storage.for_update(claimed.key), photos, album)
+            own_storage = storage.for_update(claimed.key)
+            return Context(application, settings, own_storage, photos, breed_photos, album)
 
         async def backlogs() -> dict[str, tuple[int, float]]:
             return {"updates": await inbox.backlog(), "jobs": await jobs.backlog()}
@@ -84,7 +88,10 @@ async def serve(settings: Settings) -> None:
         async def publish_then_watch() -> None:
             await asyncio.gather(publish_profile(bot, durable, prefix), watch.serve())
 
+        api, cache = settings.breed_photos_api, breed_photos.folder
+        fetching = [Fetcher(api, cache, bot.link).serve()] if api and cache else []
         await race(
+            *fetching,
             Dispatcher(inbox, application, make_context, quota).serve(stop),
             receive_then_drain(),
             jobs.listen(),

@@ -12,7 +12,9 @@ from typing import Any, Protocol
 from telegram import Message, Update
 from telegram.ext import Application, BaseHandler, CallbackContext, ExtBot
 
+from bot.breed_photos import BreedPhotos
 from bot.storage import Storage
+from bot.storage.records import UserSettings
 from core.errors import ImageFault
 from core.settings import Settings
 from core.verdict import Verdict
@@ -37,6 +39,7 @@ class Failure(StrEnum):
 
 
 PhotoOutcome = Verdict | ImageFault | Failure
+Drawing = Callable[[bytes], bytes | None]
 
 
 class Notice(StrEnum):
@@ -62,8 +65,11 @@ class Photos(Protocol):
         Only this call spends the photo quota, and past the quota it ends the handler.
         """
 
-    async def draw_on(self, file: PhotoFile, draw: Callable[[bytes], bytes]) -> bytes | None:
+    async def draw_on(self, file: PhotoFile, draw: Drawing) -> bytes | None:
         """What `draw` makes of the photo as a small JPEG, or None if that cannot be had now."""
+
+    async def draw(self, draw: Callable[[], bytes | None]) -> bytes | None:
+        """Makes a picture that needs no user's photo, in its turn among the other drawings."""
 
     async def cancel(self) -> None:
         """Takes this update's photos out of the workers' queue."""
@@ -85,12 +91,16 @@ class Context(CallbackContext[ExtBot[None], dict[Any, Any], dict[Any, Any], dict
         settings: Settings,
         storage: Storage,
         photos: Photos,
+        breed_photos: BreedPhotos,
         album: tuple[Message, ...],
     ) -> None:
         super().__init__(application)
         self.settings = settings
         self.storage = storage
         self.photos = photos
+        self.breed_photos = breed_photos
+        self.user_settings = UserSettings()
+        """The sender's, which the dispatcher reads before it runs a handler."""
         self.album = album
         """The whole album in order, or else the update's one message, or else nothing."""
         self.asked = True

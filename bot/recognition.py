@@ -11,7 +11,7 @@ from telegram.constants import ChatAction
 from telegram.error import TelegramError
 
 from bot.api.downloads import SMALL_BYTES, DownloadDelayedError, DownloadError, Downloads
-from bot.context import Failure, Notice, PhotoFile, PhotoOutcome
+from bot.context import Drawing, Failure, Notice, PhotoFile, PhotoOutcome
 from bot.inbox.queue import Inbox, Json
 from bot.inbox.redaction import files_in
 from bot.inbox.replay import (
@@ -140,7 +140,7 @@ class Recognition:
     def _count_kept(self, size: int) -> None:
         self._kept_bytes += size
 
-    async def draw_on(self, file: PhotoFile, draw: Callable[[bytes], bytes]) -> bytes | None:
+    async def draw_on(self, file: PhotoFile, draw: Drawing) -> bytes | None:
         attempt, loop = current_attempt.get(), asyncio.get_running_loop()
         job, fetch = _job(attempt, file), partial(self._fetched, attempt, file)
         with suppress(BadImageError, DownloadError, DownloadDelayedError):
@@ -155,6 +155,9 @@ class Recognition:
             if preview:
                 return await loop.run_in_executor(self._drawing_thread, draw, preview)
         return await self.draw_on(file.thumbnail, draw) if file.thumbnail else None
+
+    async def draw(self, draw: Callable[[], bytes | None]) -> bytes | None:
+        return await asyncio.get_running_loop().run_in_executor(self._drawing_thread, draw)
 
     async def cancel(self) -> None:
         claimed = current_attempt.get().claimed

@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA
 from core.breeds import LANGUAGES, Breed, breeds, match_breed, plain_words
 
 _MAX_WORDS = 8
-_FILLERS = frozenset(
+FILLERS = frozenset(
     plain_words(
         "a an the dog dogs puppy breed perro perros cachorro raza hund welpe rasse "
         "собака пес цуценя щенок порода"
@@ -56,7 +56,7 @@ def search_breeds(query: str, language: str = "en") -> list[Breed]:
 def _readings(query: str) -> Iterator[tuple[tuple[str, ...], bool]]:
     """Ways to read a query, the most literal first, each with whether to forgive typos."""
     words = tuple(plain_words(query)[:_MAX_WORDS])
-    meant = tuple(word for word in words if word not in _FILLERS)
+    meant = tuple(word for word in words if word not in FILLERS)
     if words:
         yield words, False
     if meant:

@@ -1,6 +1,7 @@
 """The breed catalogue. docs/breeds.md describes its files and where the facts come from."""
 
 import csv
+import math
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +23,14 @@ class Span(NamedTuple):
     high: float
 
 
+class Care(NamedTuple):
+    """What a breed takes. Each is `low`, `moderate` or `high`."""
+
+    energy: str
+    shedding: str
+    grooming: str
+
+
 @dataclass(frozen=True, slots=True)
 class Breed:
     """A breed's facts, with `None` for unknown. A language that we lack gets English."""
@@ -40,39 +49,79 @@ class Breed:
     height_cm: Span | None
     weight_kg: Span | None
     life_years: Span | None
-    photo_page: str | None
+    minimums: tuple[str, ...]
+    """Which of `height` and `weight` are only the least that the standard allows each sex."""
+    care: Care | None
+    commons_file: str | None
+
+    @property
+    def photo_page(self) -> str | None:
+        file = quote((self.commons_file or "").replace(" ", "_"))
+        return f"https://commons.wikimedia.org/wiki/File:{file}" if file else None
+
+    @property
+    def popularity_rank(self) -> float:
+        """The better of its two ranks."""
+        return min(self.us_popularity_rank or math.inf, self.european_popularity_rank or math.inf)
+
+    def lookalike_line_in(self, language: str) -> str:
+        """A playful line about the dog, for a breed that people are likened to."""
+        return table("lookalikes")[self.id][_supported(language)] if self.lookalike else ""
 
     def name_in(self, language: str) -> str:
         return self._text("name", language)
 
     def aliases_in(self, language: str) -> tuple[str, ...]:
-        return _split(self._text("aliases", language))
+        return split(self._text("aliases", language))
 
     def character_in(self, language: str) -> str:
         return self._text("character", language)
 
     def group_in(self, language: str) -> str:
-        return _term(self.group, language)
+        return term(self.group, language)
 
     def family_in(self, language: str) -> str | None:
-        return _term(f"{self.family}-type", language) if self.family else None
+        return term(f"{self.family}-type", language) if self.family else None
 
     def size_in(self, language: str) -> str | None:
         """The size in a word, for a breed that has no figures for it."""
-        return _term(self.size, language) if self.size else None
+        return term(self.size, language) if self.size else None
 
     def origin_in(self, language: str) -> str:
         territories = Locale(_supported(language)).territories
-        return ", ".join(territories.get(code) or _term(code, language) for code in self.origins)
+        return ", ".join(territories.get(code) or term(code, language) for code in self.origins)
 
     def _text(self, column: str, language: str) -> str:
-        return _table(_supported(language))[self.id][column] or _table("en")[self.id][column]
+        return table(_supported(language))[self.id][column] or table("en")[self.id][column]
 
 
 @cache
 def breeds() -> Mapping[str, Breed]:
     """Every breed by its public id, in alphabetical order of id."""
-    return MappingProxyType({key: _breed(row) for key, row in _table("breeds").items()})
+    return MappingProxyType({key: _breed(row) for key, row in table("breeds").items()})
+
+
+@cache
+def by_popularity() -> tuple[Breed, ...]:
+    return tuple(sorted(breeds().values(), key=lambda breed: breed.popularity_rank))
+
+
+def similar_breeds(breed: Breed) -> list[Breed]:
+    """Others of its family and then of its group: the nearest in weight, and the commonest."""
+
+    def distance(other: Breed) -> float:
+        ours, theirs = breed.weight_kg, other.weight_kg
+        in_weight = abs(math.log(sum(ours) / sum(theirs))) if ours and theirs else 1
+        is_kin = breed.family and breed.family == other.family
+        return in_weight + min(other.popularity_rank, 200) / 200 + (0 if is_kin else 2)
+
+    kin = (
+        other
+        for other in by_popularity()
+        if other.id != breed.id
+        and (other.group == breed.group or (breed.family and other.family == breed.family))
+    )
+    return sorted(kin, key=distance)
 
 
 def match_breed(name: str) -> Breed | None:
@@ -98,40 +147,42 @@ def _by_name() -> dict[str, Breed]:
 
 
 @cache
-def _table(name: str) -> dict[str, dict[str, str]]:
+def table(name: str) -> dict[str, dict[str, str]]:
     with (files("core") / "data" / f"{name}.csv").open(encoding="utf-8") as file:
         return {row["id"]: row for row in csv.DictReader(file)}
 
 
 def _breed(row: Mapping[str, str]) -> Breed:
-    photo = quote(row["commons_file"].replace(" ", "_"))
+    care = table("care").get(row["id"])
     return Breed(
         id=row["id"],
-        name=_table("en")[row["id"]]["name"],
+        name=table("en")[row["id"]]["name"],
         udacity_number=_number(row["udacity_number"]),
         lookalike=bool(row["lookalike"]),
         us_popularity_rank=_number(row["us_popularity_rank"]),
         european_popularity_rank=_number(row["european_popularity_rank"]),
         group=row["group"],
         family=row["family"] or None,
-        origins=_split(row["origins"]),
+        origins=split(row["origins"]),
         size=row["size"] or None,
         height_cm=_span(row["height_cm"]),
         weight_kg=_span(row["weight_kg"]),
         life_years=_span(row["life_years"]),
-        photo_page=f"https://commons.wikimedia.org/wiki/File:{photo}" if photo else None,
+        minimums=split(row["minimums"]),
+        care=Care(*(care[name] for name in Care._fields)) if care else None,
+        commons_file=row["commons_file"] or None,
     )
 
 
-def _term(key: str, language: str) -> str:
-    return _table("terms")[key][_supported(language)]
+def term(key: str, language: str) -> str:
+    return table("terms")[key][_supported(language)]
 
 
 def _supported(language: str) -> str:
     return language if language in LANGUAGES else "en"
 
 
-def _split(cell: str) -> tuple[str, ...]:
+def split(cell: str) -> tuple[str, ...]:
     return tuple(cell.split("|")) if cell else ()
 
 

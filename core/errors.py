@@ -13,6 +13,7 @@ class TransientError(SetupError):
 
 class ImageFault(StrEnum):
     NOT_AN_IMAGE = "not an image"
+    RAW = "cameras' raw files are not supported"
     DAMAGED = "the image is damaged"
     TOO_MANY_BYTES = "the file is over 20 MB"
     TOO_MANY_PIXELS = "the image has too many pixels"

@@ -54,6 +54,12 @@ def _url(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _photo_source(source: str) -> str:
+    if "://" in source and not re.match(r"https?://[^/\s]", source):
+        raise ValueError("it should be an API's https:// address, a folder, or off")
+    return "off" if source.lower() == "off" else source
+
+
 Token = Annotated[
     SecretStr,
     _matches(r"\d+:[\w-]+", "copy the whole token from @BotFather: digits, a colon, then letters"),
@@ -64,6 +70,7 @@ WebhookSecret = Annotated[
 Namespace = Annotated[str, _matches(r"[\w.-]+", "use letters, digits, dots and hyphens")]
 WebUrl = Annotated[str, _url("https", "http")]
 RedisUrl = Annotated[str, _url("redis", "rediss", "unix")]
+Ids = Annotated[str, _matches(r"-?\d+(\s*,\s*-?\d+)*", "list numeric ids, with commas between")]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 AnyCase = BeforeValidator(lambda word: str(word).strip().lower())
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -83,6 +90,11 @@ class Settings(BaseSettings):
     token: Token | None = None
     api_url: Annotated[WebUrl, AfterValidator(lambda url: url.rstrip("/"))] = (
         "https://api.telegram.org"
+    )
+
+    allowed_ids: Ids | None = None
+    breed_photos: Annotated[str, AfterValidator(_photo_source)] = (
+        "https://commons.wikimedia.org/w/api.php"
     )
 
     redis_url: RedisUrl | None = Field(default=None, repr=False)
@@ -126,6 +138,16 @@ class Settings(BaseSettings):
     def bot_id(self) -> str | None:
         """The number that starts the token. A new token for the same bot keeps it."""
         return self.token.get_secret_value().partition(":")[0] if self.token else None
+
+    @property
+    def breed_photos_api(self) -> str | None:
+        return self.breed_photos if "://" in self.breed_photos else None
+
+    def allows(self, *ids: int) -> bool:
+        """Whether the bot is open to all, or one of these users and chats is on its list."""
+        return not self.allowed_ids or not set(ids).isdisjoint(
+            map(int, self.allowed_ids.split(","))
+        )
 
     def secrets(self) -> set[str]:
         """What must appear in no log or message."""

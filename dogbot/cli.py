@@ -29,6 +29,7 @@ COMMANDS = {
     "identify": "name the breeds in files or folders",
     "train": "train a model on a folder of photos",
     "evaluate": "measure a model on a folder of photos",
+    "stats": "show each day's users, photos and answers",
     "corrections": "export the counts of users' corrections",
 }
 _DISK_ERRORS = {

@@ -62,6 +62,8 @@ class Message:
     at: float = field(default_factory=time.monotonic)
     answers: list[Message] = field(default_factory=list)
     """The bot's replies to it."""
+    votes: dict[int, int] = field(default_factory=dict)
+    """In a poll, the option that each user chose."""
     edits: int = 0
     deleted: bool = False
     hidden: bool = False
@@ -88,6 +90,10 @@ class Message:
         sizes = self.media.get("photo")
         file = self.chat.state.files.get(sizes[-1]["file_id"]) if sizes else None
         return file.data if file else None
+
+    @property
+    def options(self) -> list[str]:
+        return [option["text"] for option in self.media["poll"]["options"]]
 
     @property
     def keyboard(self) -> list[list[Json]]:
@@ -230,6 +236,9 @@ class Chat:
     def check_send(self, photo: bool = False) -> None:
         if self.refusal:
             raise self.refusal.with_traceback(None)
+
+    def check_poll(self) -> None:
+        self.check_send()
 
     def member(self, user: Json) -> Json:
         is_bot = user["id"] == self.state.bot["id"]

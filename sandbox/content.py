@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from sandbox.chats import Chat, Message
 from sandbox.files import FileStore
 from sandbox.formatting import Text, formatted
-from sandbox.protocol import ApiError, Json, Upload
+from sandbox.protocol import ApiError, Json, Upload, present
 
 MAX_CALLBACK_BYTES = 64
+MAX_POLL_OPTIONS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,33 @@ def photo_content(
 ) -> Content:
     caption = formatted(params, "caption")
     return Content(caption, files.publish(files.photo_to_send(source)), markup)
+
+
+def poll_content(poll_id: int, params: Json, markup: Json | None) -> Content:
+    options, kind = params["options"], params.get("type", "regular")
+    right = params.get("correct_option_ids")
+    if not 1 <= len(options) <= MAX_POLL_OPTIONS:
+        raise ApiError(400, f"poll can't have more than {MAX_POLL_OPTIONS} options, or none")
+    if kind == "quiz" and not (right and set(right) <= set(range(len(options)))):
+        raise ApiError(400, "wrong correct option ID specified")
+    poll = present(
+        id=str(poll_id),
+        question=params["question"],
+        options=[
+            {"persistent_id": str(number), "text": option["text"], "voter_count": 0}
+            for number, option in enumerate(options)
+        ],
+        total_voter_count=0,
+        is_closed=False,
+        is_anonymous=params.get("is_anonymous", True),
+        type=kind,
+        allows_multiple_answers=False,
+        allows_revoting=False,
+        members_only=False,
+        correct_option_ids=right,
+        explanation=params.get("explanation"),
+    )
+    return Content(Text(), {"poll": poll}, markup)
 
 
 def result_content(files: FileStore, result: Json) -> Content:

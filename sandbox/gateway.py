@@ -21,7 +21,7 @@ MAX_LOGGED = 50_000
 
 # A form carries every value as text. These are text indeed; all others are JSON.
 _TEXT_PARAMS = re.compile(
-    r"text|caption|parse_mode|photo|action|url|secret_token|language_code|next_offset"
+    r"text|caption|question|explanation|parse_mode|photo|action|url|secret_token|language_code|next_offset"
     r"|(short_)?description|(file|inline_message|.*_query)_id"
 )
 _METHOD_NAMES = {name.lower(): name for name in METHODS}

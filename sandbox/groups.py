@@ -112,6 +112,11 @@ class Group(Chat):
             what = "photos" if photo else "text messages"
             raise ApiError(400, f"not enough rights to send {what} to the chat")
 
+    def check_poll(self) -> None:
+        self.check_send()
+        if self.is_direct_messages or not self.bot_may_send_photos:
+            raise ApiError(400, "not enough rights to send polls to the chat")
+
     def check_member(self) -> None:
         super().check_send()
         if self.bot_status == "kicked":

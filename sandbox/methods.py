@@ -6,7 +6,14 @@ from collections.abc import Callable
 from functools import partial
 
 from sandbox.chats import Chat, Message
-from sandbox.content import Content, checked_markup, photo_content, result_content, text_content
+from sandbox.content import (
+    Content,
+    checked_markup,
+    photo_content,
+    poll_content,
+    result_content,
+    text_content,
+)
 from sandbox.groups import Group
 from sandbox.protocol import ApiError, Json, present
 from sandbox.state import TelegramState
@@ -177,6 +184,12 @@ def send_message(state: TelegramState, params: Json) -> Json:
 def send_photo(state: TelegramState, params: Json) -> Json:
     content = photo_content(state.files, params["photo"], params, checked_markup(params))
     return _send(state, params, content)
+
+
+@method
+def send_poll(state: TelegramState, params: Json) -> Json:
+    _chat(state, params).check_poll()
+    return _send(state, params, poll_content(state.new_id(), params, checked_markup(params)))
 
 
 @method

@@ -46,6 +46,7 @@ class Page:
             web.post("/page/avatar", self._avatar),
             web.post(f"{chat}/send", self._send),
             web.post(f"{chat}/press", self._press),
+            web.post(f"{chat}/vote", self._vote),
             web.post(f"{chat}/inline", self._inline),
             web.post(f"{chat}/choose", self._choose),
         ]
@@ -147,6 +148,16 @@ class Page:
         with _bot_in_time():
             toast = await self._session.user.press(message, data=press["data"], within=deadline)
         return web.json_response(asdict(toast))
+
+    async def _vote(self, request: web.Request) -> web.Response:
+        chat, vote = self._session.chats[request.match_info["chat"]], await request.json()
+        message = chat.messages.get(vote["message"])
+        if not (
+            message and "poll" in message.media and vote["option"] in range(len(message.options))
+        ):
+            raise web.HTTPNotFound(text="That poll is gone.")
+        self._session.user.vote(message, vote["option"])
+        return web.json_response({})
 
     async def _inline(self, request: web.Request) -> web.Response:
         chat, query = self._session.chats[request.match_info["chat"]], await request.json()

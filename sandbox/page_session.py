@@ -79,7 +79,7 @@ class PageSession:
             "hasBot": chat.has_bot,
             "typing": acted_at is not None and time.monotonic() - acted_at < ACTION_SECONDS,
             "menu": self.state.menu(chat, language) if chat.has_bot else [],
-            "messages": [_message_view(message) for message in reversed(latest)],
+            "messages": [_message_view(message, self.user.id) for message in reversed(latest)],
         }
 
 
@@ -90,12 +90,12 @@ def _summary(message: Message) -> Json:
     return present(
         id=message.id,
         author=message.sender["first_name"],
-        text=message.text or ("Photo" if sizes else "File"),
+        text=message.text or ("Photo" if sizes else "Poll" if "poll" in message.media else "File"),
         thumbnail=smallest and smallest["file_id"],
     )
 
 
-def _message_view(message: Message) -> Json:
+def _message_view(message: Message, viewer: int) -> Json:
     sizes = sorted(message.media.get("photo", []), key=itemgetter("width"))
     enough = [size for size in sizes if size["width"] >= SHOWN_WIDTH] or sizes[-1:]
     return present(
@@ -110,6 +110,8 @@ def _message_view(message: Message) -> Json:
         document=message.media.get("document"),
         album=message.extras.get("media_group_id"),
         quote=message.reply_to and _summary(message.reply_to),
+        poll=message.media.get("poll"),
+        vote=message.votes.get(viewer),
         keyboard=message.keyboard,
         preview=message.preview_url,
         forcesReply=message.forces_reply,

@@ -155,6 +155,22 @@ class User:
         answer = await query.wait(within)
         return Toast(answer.get("text", ""), answer.get("show_alert", False), answer.get("url"))
 
+    def vote(self, message: Message, option: int) -> None:
+        """Answers a poll, once. The bot hears of it unless the poll is anonymous."""
+        poll = message.media["poll"]
+        if self.id in message.votes:
+            return
+        message.votes[self.id] = option
+        message.chat.touch()
+        if not poll["is_anonymous"]:
+            answer = {
+                "poll_id": poll["id"],
+                "user": self.to_json(),
+                "option_ids": [option],
+                "option_persistent_ids": [poll["options"][option]["persistent_id"]],
+            }
+            self.state.updates.add("poll_answer", answer, self.id)
+
     async def inline(
         self,
         text: str = "",

@@ -92,7 +92,7 @@ def bot_api_spec():
 def pointed_at(sandbox, settings, **changes):
     """Settings for a bot that talks to the sandbox, with pacing off unless it is asked for."""
     address = {"token": SecretStr(sandbox.token), "api_url": sandbox.url, "pacing": False}
-    return settings.model_copy(update=address | changes)
+    return settings.model_copy(update=address | {"breed_photos": "off"} | changes)
 
 
 @contextlib.asynccontextmanager

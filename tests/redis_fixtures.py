@@ -18,6 +18,7 @@ def _no_settings_of_the_developer():
             patch.delenv(name)
         for name in "INVOCATION_ID", "JOURNAL_STREAM":  # a CI runner may be a systemd service
             patch.delenv(name, raising=False)
+        patch.setenv(f"{PREFIX}BREED_PHOTOS", "off")  # no test or child process may reach Commons
         patch.setitem(Settings.model_config, "env_file", None)
         yield
 

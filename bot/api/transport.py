@@ -51,7 +51,7 @@ def _proxy_for(url: URL) -> str | None:
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 
 
-def _session_for(url: URL) -> aiohttp.ClientSession:
+def session_for(url: URL) -> aiohttp.ClientSession:
     trust = httpx.create_ssl_context() if url.scheme == "https" else True  # certifi's roots
     proxy, cookies = _proxy_for(url), aiohttp.DummyCookieJar()
     if proxy is None or proxy.startswith(("http://", "https://")):
@@ -78,7 +78,7 @@ def _multipart(data: RequestData) -> aiohttp.FormData:
 
 class Transport(BaseRequest):
     def __init__(self, api_url: str) -> None:
-        self._session = _session_for(URL(api_url))
+        self._session = session_for(URL(api_url))
 
     @property
     def read_timeout(self) -> float | None:

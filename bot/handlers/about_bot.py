@@ -10,6 +10,7 @@ from bot.handlers.buttons import keyboard
 from bot.handlers.conversation import Conversation
 from bot.storage.groups import DAYS_AFTER_LEAVING
 from bot.storage.history import NOTE_HOURS
+from bot.storage.users import IDLE_DAYS, SCORE_DAYS
 from bot.wording import guidance, privacy
 from bot.wording.commands import CommandHelp
 from bot.wording.language import Language
@@ -48,6 +49,8 @@ async def on_privacy(update: Update, context: Context) -> None:
             days=settings.history_days,
             note_hours=NOTE_HOURS,
             group_days=DAYS_AFTER_LEAVING,
+            idle_days=IDLE_DAYS,
+            score_days=SCORE_DAYS,
             photos_in_memory=context.photos.in_memory,
             files_are_rewritten=await context.storage.compaction.works(),
         )

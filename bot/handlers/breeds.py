@@ -1,49 +1,63 @@
-"""Looking a breed up by its name."""
+"""Looking a breed or a cross up by its name."""
 
 from collections.abc import Sequence
 
-from telegram import InlineKeyboardMarkup, Update
+from markupsafe import Markup
+from telegram import InlineKeyboardMarkup, LinkPreviewOptions, Update
 
 from bot.context import Context
-from bot.handlers.buttons import about_button, in_rows, keyboard, known_breeds
+from bot.handlers.buttons import about_button, in_two_rows, keyboard, known_breeds
 from bot.handlers.callbacks import Alert
-from bot.handlers.conversation import Conversation, own_language, preview_of
+from bot.handlers.conversation import NO_PREVIEW, Conversation, own_language, preview_of
+from bot.storage.records import Topic
 from bot.wording import breeds as wording
-from bot.wording import guidance
-from core.breed_search import search_breeds
-from core.breeds import Breed, breeds, match_breed
+from bot.wording import facts, guidance
+from bot.wording.language import paragraphs
+from core.breed_names import Match, guess_name
+from core.crosses import BreedOrCross, breed_or_cross
 
-OTHER_MATCHES = 4
-LONGEST_GREETING = 4  # "hi" and "hola" are also how some breeds' names begin
+CHOICES = 4
 
 
 async def look_up(conversation: Conversation, name: str) -> None:
-    """The best match, with buttons for the next ones unless the name was exact."""
-    if breed := match_breed(name):
-        await _describe(conversation, breed)
-    elif found := search_breeds(name, conversation.language.code):
-        await _describe(conversation, *found[: 1 + OTHER_MATCHES])
+    if match := guess_name(name, conversation.language.code):
+        await describe(conversation, match)
     else:
         await conversation.send(wording.not_found(conversation.language))
 
 
-async def guess_at(conversation: Conversation, text: str) -> None:
-    """Answers stray text. It may be no breed's name, so near matches are only offered."""
-    if breed := match_breed(text):
-        await _describe(conversation, breed)
-    else:
-        near = (
-            search_breeds(text, conversation.language.code) if len(text) > LONGEST_GREETING else []
-        )
-        await conversation.send(
-            guidance.what_to_send(conversation.language), _offer(conversation, near[:OTHER_MATCHES])
-        )
+async def describe(conversation: Conversation, match: Match) -> None:
+    """The page, or a question if the name belongs to several. A near match says that it is one."""
+    language, (best, *others) = conversation.language, match.candidates[:CHOICES]
+    if match.is_ambiguous:
+        await ask_which(conversation, [best, *others])
+        return
+    page = paragraphs(wording.nearest(language) if match.near else "", facts.about(language, best))
+    onward = others or facts.related(best)
+    await tell(conversation, page, [best], onward, preview_of(best.id, large=True))
+
+
+async def tell(
+    conversation: Conversation,
+    text: Markup,
+    about: Sequence[BreedOrCross],
+    offered: Sequence[BreedOrCross],
+    preview: LinkPreviewOptions = NO_PREVIEW,
+) -> None:
+    """Sends facts, and notes whose they are for a question that follows."""
+    sent = await conversation.send(text, offer(conversation, offered), preview=preview)
+    topic = Topic(ids=tuple(one.id for one in about), message_id=sent.message_id)
+    await conversation.storage.history.note_topic(conversation.sender, conversation.chat.id, topic)
+
+
+async def ask_which(conversation: Conversation, found: Sequence[BreedOrCross]) -> None:
+    await conversation.send(guidance.which_one(conversation.language), offer(conversation, found))
 
 
 async def on_about(update: Update, context: Context) -> None:
     """Shows a breed's facts. Anyone may press this button, since it names nobody's result."""
-    if context.match and (breed := breeds().get(context.match["breed"])):
-        await _describe(await Conversation.of(update, context), breed)
+    if context.match and (one := breed_or_cross(context.match["breed"])):
+        await describe(await Conversation.of(update, context), Match((one,)))
 
 
 async def on_which_breed(update: Update, context: Context) -> Alert:
@@ -52,19 +66,11 @@ async def on_which_breed(update: Update, context: Context) -> Alert:
     conversation = await Conversation.of(update, context)
     result = await conversation.storage.history.result(context.match["result"])
     if result is None or result.chat_id != conversation.chat.id:
-        return guidance.expired(own_language(update))
-    choices = _offer(conversation, known_breeds(result.verdict))
-    await conversation.send(guidance.which_one(conversation.language), choices)
+        return guidance.expired(own_language(update, context))
+    await ask_which(conversation, known_breeds(result.shown))
     return None
 
 
-async def _describe(conversation: Conversation, breed: Breed, *others: Breed) -> None:
-    facts = wording.about(conversation.language, breed)
-    await conversation.send(
-        facts, _offer(conversation, others), preview=preview_of(breed.id, large=True)
-    )
-
-
-def _offer(conversation: Conversation, found: Sequence[Breed]) -> InlineKeyboardMarkup | None:
-    buttons = [about_button(breed.name_in(conversation.language.code), breed) for breed in found]
-    return keyboard(*in_rows(buttons, 1)) if buttons else None
+def offer(conversation: Conversation, found: Sequence[BreedOrCross]) -> InlineKeyboardMarkup | None:
+    buttons = [about_button(one.name_in(conversation.language.code), one) for one in found]
+    return keyboard(*in_two_rows(buttons)) if buttons else None

@@ -14,7 +14,7 @@ from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, Message
 from bot.storage.records import SavedResult
 from bot.wording.answers import ICONS, left_to_right, subject_label
 from bot.wording.language import Language
-from core.breeds import Breed, breeds
+from core.crosses import BreedOrCross, breed_or_cross
 from core.verdict import Kind, Verdict
 
 SHARE_MARK = "#"
@@ -27,6 +27,8 @@ class Action(StrEnum):
     OPEN_PHOTO = "photo"
     OPEN_SUBJECT = "one"
     TOP_FIVE = "top5"
+    SEPARATE = "apart"
+    CONFIRM = "yes"
     NOT_RIGHT = "fix"
     SEARCH = "find"
     PICK = "pick"
@@ -47,7 +49,7 @@ ABOUT_PATTERN = r"^about:(?P<breed>.+)$"
 WHICH_BREED_PATTERN = r"^breeds:(?P<result>[0-9a-f]+)$"
 
 
-def about_button(label: str, breed: Breed) -> InlineKeyboardButton:
+def about_button(label: str, breed: BreedOrCross) -> InlineKeyboardButton:
     return InlineKeyboardButton(label, callback_data=f"about:{breed.id}")
 
 
@@ -59,58 +61,74 @@ def in_rows(buttons: Sequence[InlineKeyboardButton], width: int) -> list[Row]:
     return [list(buttons[start : start + width]) for start in range(0, len(buttons), width)]
 
 
+def in_two_rows(buttons: Sequence[InlineKeyboardButton]) -> list[Row]:
+    """The first row is the shorter, so that the likeliest choice has room for its name."""
+    half = len(buttons) // 2
+    return [list(buttons[:half]), list(buttons[half:])]
+
+
 def under_answer(
     language: Language, bot: Bot, result: SavedResult, subject: int | None, *, ranked: bool = False
 ) -> InlineKeyboardMarkup:
-    """The four buttons, less those that would do nothing, and the numbers of several subjects.
+    """Two rows, without the buttons that would do nothing.
 
     With no `subject` they are for the whole photo.
     """
-    subjects, chosen = result.verdict.subjects, subject or 0
-    not_right = Action.NOT_RIGHT.button(language.label("✏️ Not right?"), result, chosen)
+    subjects, chosen = result.shown.subjects, subject or 0
+    judge = [Action.NOT_RIGHT.button(language.label("✏️ Not right?"), result, chosen)]
     if not subjects:
-        return keyboard([not_right])
-    four = []
-    if not ranked:
-        four.append(Action.TOP_FIVE.button(language.label("📊 Top 5"), result, chosen))
-    about = language.label("📖 About this breed")
-    match known_breeds(result.verdict, subject):
+        return keyboard(judge)
+    is_one = subject is not None or len(subjects) == 1
+    if is_one and subjects[chosen].kind is Kind.DOG and chosen not in result.labels:
+        judge.insert(0, Action.CONFIRM.button(language.label("✅ That's right!"), result, chosen))
+    if result.parts and not (ranked or result.labels):
+        judge.append(Action.SEPARATE.button(language.label("Different dogs?"), result))
+    more = [] if ranked else [Action.TOP_FIVE.button(language.label("📊 Top 5"), result, chosen)]
+    about = language.label("📖 About")
+    match known_breeds(result.shown, subject):
         case [breed]:
-            four.append(about_button(about, breed))
+            more.append(about_button(about, breed))
         case [_, *_]:
-            four.append(InlineKeyboardButton(about, callback_data=f"breeds:{result.id}"))
+            more.append(InlineKeyboardButton(about, callback_data=f"breeds:{result.id}"))
+    share = []
     # Inline mode knows only users, so an anonymous admin's result could never be shared.
     if bot.supports_inline_queries and result.asker > 0:
         query = SHARE_MARK + result.id + ("" if subject is None else f":{subject}")
-        four.append(InlineKeyboardButton(language.label("📤 Share"), switch_inline_query=query))
-    numbers = Action.TOP_FIVE if ranked else Action.OPEN_SUBJECT
-    each = [
-        numbers.button(f"{ICONS[one.kind]} {number}", result, subjects.index(one))
-        for number, one in enumerate(left_to_right(result.verdict), 1)
-        if len(subjects) > 1 and (ranked or subject is None)
+        label = (
+            language.label("📤 Share") if len(subjects) <= 2 or (is_one and not ranked) else "📤"
+        )
+        share.append(InlineKeyboardButton(label, switch_inline_query=query))
+    if len(subjects) == 1 or (is_one and not ranked):
+        return keyboard(more + share, judge)
+    action = Action.TOP_FIVE if ranked else Action.OPEN_SUBJECT
+    numbers = [
+        action.button(f"{ICONS[one.kind]} {number}", result, subjects.index(one))
+        for number, one in enumerate(left_to_right(result.shown), 1)
     ]
-    return keyboard(each, *in_rows([*four, not_right], 2))
+    return keyboard(numbers + share, more + judge)
 
 
-def known_breeds(verdict: Verdict, subject: int | None = None) -> list[Breed]:
+def known_breeds(verdict: Verdict, subject: int | None = None) -> list[BreedOrCross]:
     """The catalogue's entries for the best guess of one subject, or of each from the left."""
     chosen = left_to_right(verdict) if subject is None else [verdict.subjects[subject]]
     ids = dict.fromkeys(one.breeds[0].id for one in chosen)
-    return [breeds()[each] for each in ids if each in breeds()]
+    return list(filter(None, map(breed_or_cross, ids)))
 
 
-def for_each_subject(language: Language, result: SavedResult, action: Action) -> list[Row]:
+def for_each_subject(
+    language: Language, result: SavedResult, action: Action, choice: str | None = None
+) -> list[Row]:
     """The choices after "Which one do you mean?"."""
     rows = []
-    for number, one in enumerate(left_to_right(result.verdict), 1):
+    for number, one in enumerate(left_to_right(result.shown), 1):
         label = f"{ICONS[one.kind]} {number} · {subject_label(language, one)}"
-        rows.append([action.button(label, result, result.verdict.subjects.index(one))])
+        rows.append([action.button(label, result, result.shown.subjects.index(one), choice)])
     return rows
 
 
 def under_album(results: Mapping[int, SavedResult], action: Action) -> InlineKeyboardMarkup:
     icons = ICONS | {Kind.OTHER: "🔍"}
-    each = [action.button(f"{icons[r.verdict.kind]} {number}", r) for number, r in results.items()]
+    each = [action.button(f"{icons[r.shown.kind]} {number}", r) for number, r in results.items()]
     return keyboard(*in_rows(each, 5))
 
 

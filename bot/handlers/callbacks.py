@@ -59,9 +59,9 @@ def owner_only(action: Action, callback: Callable[[Press], Awaitable[None]]) -> 
         result = await conversation.storage.history.result(data["result"])
         subject = int(data["subject"])
         if result is None or subject >= max(1, len(result.verdict.subjects)):
-            return guidance.expired(own_language(update))
+            return guidance.expired(own_language(update, context))
         if not (owner_id := await _owner_id(conversation, result)):
-            return guidance.not_yours(own_language(update))
+            return guidance.not_yours(own_language(update, context))
         overview = isinstance(message, Message) and is_overview(message)
         await callback(Press(conversation, result, subject, data["choice"], owner_id, overview))
         return None

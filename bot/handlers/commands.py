@@ -7,7 +7,7 @@ from typing import Any
 from telegram import Message, Update
 
 from bot.context import Context
-from bot.handlers import about_bot, forget, groups, messages, photos
+from bot.handlers import about_bot, collection, forget, groups, messages, photos, quiz
 from bot.wording import commands as wording
 from bot.wording.commands import CommandHelp
 from bot.wording.language import Language
@@ -21,12 +21,12 @@ class Command:
     """Its lines for the menus and /help, given the bot's username. With none it is not listed."""
     is_about_photo: bool = False
     """As a caption it asks about that photo, and it waits behind the chat's photos."""
-    groups_only: bool = False
+    in_group_menu: bool = True
     has_own_limit: bool = False
     """It is answered even when its sender's other messages come too fast."""
 
 
-async def _on_help(update: Update, context: Context) -> None:
+async def on_help(update: Update, context: Context) -> None:
     await about_bot.on_help(update, context, [c.describe for c in COMMANDS if c.describe])
 
 
@@ -34,9 +34,11 @@ COMMANDS = (
     Command("breed", photos.on_breed, wording.breed, is_about_photo=True),
     Command("top5", photos.on_top_five, wording.top_five, is_about_photo=True),
     Command("me", photos.on_me, wording.me, is_about_photo=True),
-    Command("settings", groups.on_settings, wording.settings, groups_only=True),
-    Command("start", _on_help),
-    Command("help", _on_help, wording.help_),
+    Command("quiz", quiz.on_quiz, wording.quiz),
+    Command("collection", collection.on_collection, wording.collection, in_group_menu=False),
+    Command("settings", groups.on_settings, wording.settings),
+    Command("start", on_help),
+    Command("help", on_help, wording.help_),
     Command("privacy", about_bot.on_privacy, wording.privacy),
     Command("forget", forget.on_forget, wording.forget, has_own_limit=True),
 )
@@ -54,5 +56,5 @@ def command_menu(language: Language, *, in_group: bool) -> dict[str, str]:
     return {
         command.name: command.describe(language, "").menu
         for command in COMMANDS
-        if command.describe and (in_group or not command.groups_only)
+        if command.describe and (not in_group or command.in_group_menu)
     }

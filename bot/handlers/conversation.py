@@ -1,9 +1,9 @@
 """The place where we answer: its chat, topic and language."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Literal, Self, cast
 
 from markupsafe import Markup
 from telegram import (
@@ -15,9 +15,10 @@ from telegram import (
     ReplyParameters,
     Update,
 )
-from telegram.constants import ParseMode
+from telegram.constants import ParseMode, PollType
 from telegram.error import BadRequest
 
+from bot.cards import CardStyle
 from bot.context import Context
 from bot.handlers.messages import sender_of
 from bot.storage import Storage
@@ -28,8 +29,10 @@ from core.breeds import breeds
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
-def own_language(update: Update) -> Language:
-    return get_language(update.effective_user.language_code if update.effective_user else None)
+def own_language(update: Update, context: Context) -> Language:
+    """The one that the sender chose in /settings, or else their app's."""
+    chosen, user = context.user_settings, update.effective_user
+    return get_language(chosen.language or (user.language_code if user else None), chosen.units)
 
 
 def preview_of(breed_id: str | None, *, large: bool = False) -> LinkPreviewOptions:
@@ -65,7 +68,9 @@ class Conversation:
             None if chat.type == Chat.PRIVATE else await context.storage.groups.settings(chat.id)
         )
         language = (
-            get_language(chosen.language) if chosen and chosen.language else own_language(update)
+            get_language(chosen.language, context.user_settings.units)
+            if chosen and chosen.language
+            else own_language(update, context)
         )
         message = update.callback_query.message if update.callback_query else update.message
         readable = message if isinstance(message, Message) else None
@@ -86,6 +91,10 @@ class Conversation:
     @property
     def storage(self) -> Storage:
         return self.context.storage
+
+    @property
+    def card_style(self) -> CardStyle:
+        return CardStyle(self.language, self.context.breed_photos, self.context.bot.name)
 
     @property
     def is_private(self) -> bool:
@@ -121,9 +130,9 @@ class Conversation:
         self,
         photo: bytes | str,
         caption: Markup,
-        keyboard: InlineKeyboardMarkup,
+        keyboard: InlineKeyboardMarkup | None = None,
         *,
-        reply_to: int | None,
+        reply_to: int | None = None,
     ) -> Message | None:
         """Sends a photo. Returns None if Telegram refuses it, as a text-only group does."""
         send = partial(
@@ -131,6 +140,34 @@ class Conversation:
         )
         try:
             return await self._deliver(send, reply_to)
+        except BadRequest:
+            return None
+
+    async def ask_quiz(
+        self,
+        question: str,
+        choices: Sequence[str],
+        right: int,
+        *,
+        explanation: str,
+        keyboard: InlineKeyboardMarkup,
+        reply_to: int,
+    ) -> Message | None:
+        """Sends a quiz poll. Returns None if Telegram refuses it."""
+        try:
+            return await self.context.bot.send_poll(
+                self.chat.id,
+                question,
+                choices,
+                is_anonymous=False,  # or else we would be told of no vote
+                type=PollType.QUIZ,
+                allows_revoting=False,
+                correct_option_ids=[cast(Literal[0, 1, 2, 3], right)],
+                explanation=explanation,
+                reply_markup=keyboard,
+                reply_parameters=ReplyParameters(reply_to, allow_sending_without_reply=True),
+                message_thread_id=self.topic,
+            )
         except BadRequest:
             return None
 

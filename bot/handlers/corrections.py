@@ -1,27 +1,48 @@
-"""Not right?: the sender picks or searches the right breed, and we count it."""
+"""That's right! and Not right?: the sender says what the dog is, and we keep and count that."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
-from telegram import ForceReply, Update
+from markupsafe import Markup
+from telegram import ForceReply, InlineKeyboardMarkup, Message
 from telegram.error import BadRequest
 
-from bot.context import Context
-from bot.handlers import breeds as lookup
 from bot.handlers import messages
-from bot.handlers.buttons import Action, Row, for_each_subject, in_rows, keyboard
+from bot.handlers.buttons import Action, Row, for_each_subject, in_two_rows, keyboard, under_answer
 from bot.handlers.callbacks import Press
 from bot.handlers.conversation import Conversation
+from bot.labels import MISSED, NOT_A_DOG
 from bot.storage.records import Correcting, Correction, SavedResult
-from bot.wording import corrections, guidance
+from bot.storage.stats import Event
+from bot.wording import answers, corrections, guidance
 from bot.wording.breeds import name, not_found
 from bot.wording.language import Language
-from core.breed_search import search_breeds
+from core.breed_names import Match, guess_name
 from core.breeds import breeds
-from core.verdict import Guess, Kind
+from core.crosses import MIX, BreedOrCross, breed_or_cross
+from core.verdict import Doubt, Guess, Kind
 
-SEARCH_MATCHES = 5
-# In brackets, which no breed's id has.
-MIX, NOT_A_DOG, MISSED = "(mix)", "(not a dog)", "(missed dog)"
+SEARCH_MATCHES = 4
+
+
+async def confirm(press: Press) -> None:
+    """An answer that names several subjects or candidates is first asked about."""
+    conversation, result, subject = press.conversation, press.result, press.subject
+    language, one = conversation.language, result.shown.subjects[subject : subject + 1]
+    if press.under_overview:
+        choices = for_each_subject(language, result, Action.CONFIRM)
+        await conversation.send(guidance.which_one(language), keyboard(*choices))
+    elif not one or one[0].kind is not Kind.DOG:
+        await conversation.send(corrections.glad(language))
+    elif one[0].sure or one[0].doubt is Doubt.MIX:
+        label = one[0].breeds[0].id if one[0].sure else MIX
+        await conversation.send(*await _label(press, label))
+    else:
+        picks = [
+            Action.PICK.button(name(language, guess), result, subject, str(rank))
+            for rank, guess in enumerate(answers.candidates(one[0]))
+        ]
+        await conversation.send(guidance.which_one(language), keyboard(*in_two_rows(picks)))
 
 
 async def not_right(press: Press) -> None:
@@ -34,16 +55,17 @@ async def not_right(press: Press) -> None:
             keyboard(*choices, missed, _cancel(language, result, subject)),
         )
         return
+    guesses = _guesses(result, subject)
+    current = result.labels.get(subject) or (guesses[0].id if guesses else None)
     # A guess goes by its rank, because a model folder's ids may not fit a button's 64 bytes.
     picks = [
         [Action.PICK.button(name(language, guess), result, subject, str(rank))]
-        for rank, guess in enumerate(_guesses(result, subject))
-        if rank > 0
+        for rank, guess in enumerate(guesses)
+        if guess.id != current
     ]
-    others = [
-        Action.PICK.button(label, result, subject, choice)
-        for choice, label in _other_answers(language, result, subject).items()
-    ]
+    others = [Action.PICK.button(language.label("A mixed breed"), result, subject, MIX)]
+    if guesses or subject in result.labels:
+        others.append(Action.PICK.button(language.label("Not a dog"), result, subject, NOT_A_DOG))
     search = Action.SEARCH.button(language.label("🔎 Another breed"), result, subject)
     last_row = [search, *_cancel(language, result, subject)]
     await press.conversation.send(
@@ -69,33 +91,36 @@ async def search(press: Press) -> None:
 
 
 async def pick(press: Press) -> None:
-    conversation, result, subject = press.conversation, press.result, press.subject
-    guesses = _guesses(result, subject)
-    labels = _other_answers(conversation.language, result, subject)
-    options = {choice: (choice, label) for choice, label in labels.items()}
-    options |= {str(rank): (g.id, name(conversation.language, g)) for rank, g in enumerate(guesses)}
-    if breed := breeds().get(press.choice or ""):
-        options[breed.id] = breed.id, breed.name_in(conversation.language.code)
-    history, model = conversation.storage.history, result.verdict.model
-    answered = guesses[0].id if guesses else f"({_kind(result, subject)})"
-    if press.choice == MISSED:
+    conversation, result, choice = press.conversation, press.result, press.choice or ""
+    history = conversation.storage.history
+    ranked = {str(rank): guess.id for rank, guess in enumerate(_guesses(result, press.subject))}
+    if choice == MISSED:
         # Beside other dogs it is a correction of the photo, and leaves theirs as they are.
         kind = result.verdict.kind
-        correction = Correction(model, f"({kind})", MISSED)
+        correction = Correction(result.verdict.model, f"({kind})", MISSED)
         await history.correct(result, None if kind is Kind.DOG else 0, correction)
-        thanks = corrections.missed(conversation.language)
-    elif press.choice in options:
-        corrected, label = options[press.choice]
-        if corrected == answered:
-            await history.correct(result, subject, None)
-            thanks = corrections.withdrawn(conversation.language, label)
-        else:
-            await history.correct(result, subject, Correction(model, answered, corrected))
-            thanks = corrections.thanks(conversation.language, label)
+        thanks, buttons = corrections.missed(conversation.language), None
+    elif choice in ranked or choice == NOT_A_DOG or breed_or_cross(choice):
+        thanks, buttons = await _label(press, ranked.get(choice, choice))
     else:
         return
     await history.stop_correcting(press.owner_id, conversation.chat.id)
-    await conversation.rewrite(thanks)
+    await conversation.rewrite(thanks, buttons)
+
+
+async def named(press: Press, match: Match) -> None:
+    """A correction in words, such as "he's a corgi". Anything in doubt is asked about first."""
+    conversation, result = press.conversation, press.result
+    language, best = conversation.language, match.candidates[0]
+    if press.under_overview and not match.is_ambiguous:
+        choices = keyboard(*for_each_subject(language, result, Action.PICK, best.id))
+        await conversation.send(guidance.which_one(language), choices)
+    elif press.under_overview:
+        await not_right(press)
+    elif match.is_ambiguous or match.near:
+        await _offer(conversation, match.candidates, result, press.subject)
+    else:
+        await conversation.send(*await _label(press, best.id))
 
 
 async def cancel(press: Press) -> None:
@@ -105,36 +130,59 @@ async def cancel(press: Press) -> None:
     await _close(press.conversation)
 
 
-async def on_text(update: Update, context: Context) -> None:
-    """Words meant for us: a reply that names the right breed or, in private, any breed's name."""
-    conversation, message = await Conversation.of(update, context), messages.message_of(update)
+async def take_awaited_name(conversation: Conversation, message: Message) -> bool:
+    """Handles the message if it is the reply for which "Another breed" asked."""
     history, target = conversation.storage.history, messages.replied_to(message)
-    if target and messages.is_ours(target):
-        waiting = await history.correcting(conversation.sender, conversation.chat.id)
-        is_awaited = waiting and waiting.is_answered_by_reply_to(target.message_id)
-        if waiting and is_awaited and (result := await history.result(waiting.result)):
-            await _offer_matches(conversation, message.text or "", result, waiting)
-            return
-    if conversation.is_private:
-        await lookup.guess_at(conversation, message.text or "")
-
-
-async def _offer_matches(
-    conversation: Conversation, text: str, result: SavedResult, waiting: Correcting
-) -> None:
-    language, subject = conversation.language, waiting.subject
-    picks = [
-        Action.PICK.button(breed.name_in(language.code), result, subject, breed.id)
-        for breed in search_breeds(text, language.code)[:SEARCH_MATCHES]
-    ]
-    if picks:
-        choices = keyboard(*in_rows(picks, 1), _cancel(language, result, subject))
-        sent = await conversation.send(guidance.which_one(language), choices)
+    if not (target and messages.is_ours(target)):
+        return False
+    waiting = await history.correcting(conversation.sender, conversation.chat.id)
+    is_awaited = waiting and waiting.is_answered_by_reply_to(target.message_id)
+    if not (waiting and is_awaited and (result := await history.result(waiting.result))):
+        return False
+    if match := guess_name(messages.without_our_name(message), conversation.language.code):
+        sent = await _offer(conversation, match.candidates, result, waiting.subject)
     else:
-        sent = await conversation.send(not_found(language), _force_reply(conversation))
-    await conversation.storage.history.start_correcting(
+        sent = await conversation.send(not_found(conversation.language), _force_reply(conversation))
+    await history.start_correcting(
         conversation.sender, conversation.chat.id, waiting.asked_in(sent.message_id)
     )
+    return True
+
+
+async def _label(press: Press, label: str) -> tuple[Markup, InlineKeyboardMarkup]:
+    """Changes the result, the counts and the collection. Returns the reply and its buttons."""
+    conversation, result, subject = press.conversation, press.result, press.subject
+    storage, guesses = conversation.storage, _guesses(result, subject)
+    answered = guesses[0].id if guesses else f"({_kind(result, subject)})"
+    said_mix = bool(guesses) and result.verdict.subjects[subject].doubt is Doubt.MIX
+    agrees = label == answered or (label == MIX and said_mix)
+    if guesses and subject not in result.labels:
+        await storage.stats.count(press.owner_id, Event.CONFIRMED if agrees else Event.CORRECTED)
+    correction = Correction(result.verdict.model, answered, label)
+    await storage.history.correct(result, subject, None if agrees else correction)
+    if press.owner_id == result.picture.poster:
+        others = [one for n, one in enumerate(result.shown.subjects) if n != subject and one.sure]
+        earlier = {answered, result.labels.get(subject, answered)}
+        withdrawn = earlier - {label, *(one.breeds[0].id for one in others)}
+        await storage.users.collect(result, {label} & breeds().keys(), withdrawn)
+    result = await storage.history.label(result, subject, label)
+    language, labelled = conversation.language, result.shown.subjects[subject].breeds[0]
+    thank = corrections.confirmed if agrees else corrections.thanks
+    return thank(language, labelled), under_answer(
+        language, conversation.context.bot, result, subject
+    )
+
+
+async def _offer(
+    conversation: Conversation, found: Sequence[BreedOrCross], result: SavedResult, subject: int
+) -> Message:
+    language = conversation.language
+    picks = [
+        Action.PICK.button(one.name_in(language.code), result, subject, one.id)
+        for one in found[:SEARCH_MATCHES]
+    ]
+    choices = keyboard(*in_two_rows([*picks, *_cancel(language, result, subject)]))
+    return await conversation.send(guidance.which_one(language), choices)
 
 
 def _force_reply(conversation: Conversation) -> ForceReply:
@@ -160,10 +208,3 @@ def _kind(result: SavedResult, subject: int) -> Kind:
 def _guesses(result: SavedResult, subject: int) -> tuple[Guess, ...]:
     """A person's look-alikes are not guesses at a breed, and stay out of the counts."""
     return result.verdict.subjects[subject].breeds if _kind(result, subject) is Kind.DOG else ()
-
-
-def _other_answers(language: Language, result: SavedResult, subject: int) -> dict[str, str]:
-    answers = {MIX: language.label("A mixed breed")}
-    if _kind(result, subject) is Kind.DOG:
-        answers[NOT_A_DOG] = language.label("Not a dog")
-    return answers

@@ -1,5 +1,7 @@
 """/forget, which asks once before it erases."""
 
+import re
+
 from telegram import InlineKeyboardButton, Update
 
 from bot.context import Context
@@ -11,6 +13,10 @@ from bot.wording import privacy
 
 PATTERN = r"^forget:(?P<sender>[0-9]{1,20}):(?P<answer>yes|no)$"
 _YES = "yes"
+
+
+def is_answer(update: Update) -> bool:
+    return bool(update.callback_query and re.match(PATTERN, update.callback_query.data or ""))
 
 
 async def on_forget(update: Update, context: Context) -> None:
@@ -35,7 +41,7 @@ async def on_answer(update: Update, context: Context) -> Alert:
     conversation, data = await Conversation.of(update, context), context.match
     assert data is not None
     if int(data["sender"]) != conversation.sender:
-        return privacy.not_yours(own_language(update))
+        return privacy.not_yours(own_language(update, context))
     if data["answer"] == _YES:
         await _erase(conversation)
         await conversation.rewrite(privacy.forgotten(conversation.language))

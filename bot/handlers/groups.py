@@ -11,6 +11,7 @@ from telegram import (
 )
 
 from bot.context import Context
+from bot.handlers import user_settings
 from bot.handlers.buttons import in_rows, keyboard
 from bot.handlers.callbacks import Alert
 from bot.handlers.conversation import Conversation, own_language
@@ -54,7 +55,7 @@ async def on_migration(update: Update, context: Context) -> None:
 async def on_settings(update: Update, context: Context) -> None:
     conversation = await Conversation.of(update, context)
     if conversation.is_private:
-        await conversation.send(group_settings.groups_only(conversation.language))
+        await conversation.send(*user_settings.panel(conversation))
     else:
         await conversation.send(*await _panel(conversation))
 
@@ -63,7 +64,7 @@ async def on_setting(update: Update, context: Context) -> Alert:
     conversation, data = await Conversation.of(update, context), context.match
     assert data is not None
     if not await conversation.is_admin(conversation.sender):
-        return group_settings.admins_only(own_language(update))
+        return group_settings.admins_only(own_language(update, context))
     if data["on"]:
         await conversation.storage.groups.set_automatic(conversation.chat.id, on=data["on"] == "1")
     else:

@@ -16,18 +16,20 @@ from bot.handlers.inline import article
 from bot.handlers.replies import best_breed
 from bot.storage.records import PhotoRef, RequestKind, SavedResult
 from bot.wording import answers, guidance, notices
-from bot.wording.breeds import about
+from bot.wording.facts import about
 from bot.wording.language import paragraphs
-from core.breeds import match_breed
+from core.breed_names import match_name
 from core.verdict import Verdict
 
 
 async def on_guest_message(update: Update, context: Context) -> None:
-    message, language = messages.message_of(update), own_language(update)
+    message, language = messages.message_of(update), own_language(update, context)
     shown = which_photo.shown_by(message)
     if not (messages.mentions_us(message) or is_photograph(message)):
         return  # every reply to our answer summons us again, even a "thanks"
-    if breed := match_breed(messages.without_our_name(message)):
+    match = match_name(messages.without_our_name(message))
+    if match and not (match.near or match.is_ambiguous):
+        [breed] = match.candidates
         await respond(update, context, about(language, breed), preview_of(breed.id, large=True))
     elif not shown:
         await respond(update, context, guidance.ask_guest_for_photo(language, context.bot.username))
@@ -41,7 +43,7 @@ async def respond(
     update: Update, context: Context, text: Markup, preview: LinkPreviewOptions = NO_PREVIEW
 ) -> None:
     """Answers the query or, once it is answered, edits that answer."""
-    message, language = messages.message_of(update), own_language(update)
+    message, language = messages.message_of(update), own_language(update, context)
     history, query_id = context.storage.history, str(message.guest_query_id)
     if placeholder := await history.placeholder(query_id):
         await context.bot.edit_message_text(
@@ -58,7 +60,7 @@ async def respond(
 
 
 async def _identify(update: Update, context: Context, message: Message, picture: PhotoRef) -> None:
-    language, history = own_language(update), context.storage.history
+    language, history = own_language(update, context), context.storage.history
     # The query's deadline is short and unpublished, and the worker may be busy.
     if not await history.placeholder(str(message.guest_query_id)):
         await respond(update, context, guidance.looking(language))
@@ -75,3 +77,4 @@ async def _identify(update: Update, context: Context, message: Message, picture:
     else:
         text = answers.answer(language, outcome, own_photo=picture.is_own(asker))
     await respond(update, context, text, preview_of(best_breed(outcome)))
+    await context.storage.stats.count_answer(asker, 1, [outcome])

@@ -17,10 +17,9 @@ from telegram.error import BadRequest
 from bot.context import Context
 from bot.handlers.buttons import SHARE_MARK, try_it
 from bot.handlers.conversation import NO_PREVIEW, own_language, preview_of
-from bot.handlers.replies import best_breed
+from bot.handlers.replies import answer_style, best_breed
 from bot.storage.records import SavedResult
-from bot.wording import answers
-from bot.wording import breeds as breed_wording
+from bot.wording import answers, facts
 from bot.wording.language import Language
 from core.breed_search import search_breeds
 from core.breeds import Breed
@@ -29,7 +28,7 @@ PAGE = 20
 
 
 async def on_query(update: Update, context: Context) -> None:
-    query, language = update.inline_query, own_language(update)
+    query, language = update.inline_query, own_language(update, context)
     assert query is not None
     bot, history, words = context.bot, context.storage.history, query.query.strip()
     start = int(query.offset) if query.offset.isdecimal() else 0
@@ -58,11 +57,14 @@ async def on_query(update: Update, context: Context) -> None:
     results = [
         result
         for result in await history.recent(query.from_user.id)
-        if len(result.verdict.subjects) > (subject or 0) and result.id.startswith(wanted)
+        if len(result.shown.subjects) > (subject or 0) and result.id.startswith(wanted)
     ]
     shown = results[start:end]
     cards = await history.cards(shown, subject or 0, language.code)
-    photos = [_photo(result, subject, card) for result, card in zip(shown, cards, strict=True)]
+    drawn = await history.cards(shown, subject or 0, answer_style(language, subject))
+    photos = [
+        _photo(r, subject, own, card) for r, own, card in zip(shown, drawn, cards, strict=True)
+    ]
     try:
         pairs = zip(shown, photos, strict=True)
         await answer([_result(language, bot, r, subject, p) for r, p in pairs], len(results))
@@ -94,19 +96,23 @@ def _breed(language: Language, bot: Bot, breed: Breed) -> InlineQueryResult:
         language,
         bot,
         breed.id,
-        breed_wording.about(language, breed),
+        facts.about(language, breed),
         title=breed.name_in(language.code),
-        description=breed_wording.summary(language, breed),
+        description=facts.summary(language, breed),
         preview=preview_of(breed.id, large=True),
     )
 
 
-def _photo(result: SavedResult, subject: int | None, card: str | None) -> str | None:
+def _photo(
+    result: SavedResult, subject: int | None, answer: str | None, card: str | None
+) -> str | None:
     """The card if one was drawn of what is shared, else the photo itself, where that is allowed."""
     picture = result.picture
     if not picture.may_be_shown_to(result.asker):
         return None
-    if card and (subject is not None or len(result.verdict.subjects) == 1):
+    if answer:
+        return answer
+    if card and (subject is not None or len(result.shown.subjects) == 1):
         return card
     return picture.file_id if picture.is_photo else None
 
@@ -114,7 +120,7 @@ def _photo(result: SavedResult, subject: int | None, card: str | None) -> str | 
 def _result(
     language: Language, bot: Bot, result: SavedResult, subject: int | None, photo: str | None
 ) -> InlineQueryResult:
-    verdict = result.verdict
+    verdict = result.shown
     text = answers.answer(language, verdict, subject, own_photo=False)
     title = answers.headline(
         language, verdict.subjects if subject is None else [verdict.subjects[subject]]

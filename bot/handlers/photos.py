@@ -1,12 +1,13 @@
 """Photos, and the commands that ask about one."""
 
+import asyncio
 from collections.abc import Sequence
 
 from markupsafe import Markup
 from telegram import ForceReply, Message, Update
 
 from bot.context import Context
-from bot.handlers import breeds, messages, which_photo
+from bot.handlers import breeds, messages, one_dog, which_photo
 from bot.handlers.attachments import best_size, file_for, has_media, is_photograph, pictures_of
 from bot.handlers.buttons import ShownResults
 from bot.handlers.conversation import Conversation
@@ -14,7 +15,8 @@ from bot.handlers.replies import reply
 from bot.handlers.which_photo import OwnLast, Pictures
 from bot.storage.records import PhotoRef, RequestKind, SavedResult
 from bot.wording import guidance, notices
-from core.breeds import match_breed
+from core.breed_names import match_name
+from core.breeds import breeds as catalogue
 from core.verdict import Kind, Verdict
 
 
@@ -31,7 +33,8 @@ async def on_media(update: Update, context: Context) -> None:
     if request := await _request_for(conversation, album):
         await _note_album(conversation, album[0], request)
         pictures = [picture for item in album for picture in pictures_of(item)]
-        result = await _answer(conversation, pictures, request)
+        earlier = await one_dog.earlier_photos(conversation, album[0])
+        result = await _answer(conversation, pictures, request, earlier)
     else:
         result = await _on_unasked(conversation, album)
     if result:
@@ -43,7 +46,7 @@ async def on_breed(update: Update, context: Context) -> None:
     conversation, message = await Conversation.of(update, context), messages.message_of(update)
     command = messages.command_of(message)
     words = command.argument if command else messages.without_our_name(message)
-    if words and (match_breed(words) or (command and not which_photo.shown_by(message))):
+    if words and (match_name(words) or (command and not which_photo.shown_by(message))):
         await breeds.look_up(conversation, words)
     else:
         await _answer_what_is_meant(conversation, message, RequestKind.BREED)
@@ -138,7 +141,10 @@ async def _answer_again(
     items: dict[int, SavedResult] = {}
     for number, result_id in shown.ids.items():
         if earlier := await conversation.storage.history.result(result_id):
-            items[number] = await _save(conversation, earlier.picture, earlier.verdict)
+            is_own = (earlier.asker, earlier.chat_id) == (conversation.sender, conversation.chat.id)
+            items[number] = (
+                earlier if is_own else await _save(conversation, earlier.picture, earlier.verdict)
+            )
     if items:
         await reply(conversation, items, request, subject=shown.subject)
     else:
@@ -146,9 +152,15 @@ async def _answer_again(
 
 
 async def _answer(
-    conversation: Conversation, pictures: Sequence[PhotoRef | None], request: RequestKind
+    conversation: Conversation,
+    pictures: Sequence[PhotoRef | None],
+    request: RequestKind,
+    earlier: Sequence[SavedResult] = (),
 ) -> SavedResult | None:
-    """Identifies the pictures and replies. Returns the last one's result, if it has one."""
+    """Identifies the pictures and replies. Returns the last one's result, if it has one.
+
+    `earlier` are the results of a dog that the pictures are said to show again.
+    """
     present = [picture for picture in pictures if picture]
     outcomes = iter(await conversation.context.photos.identify([file_for(p) for p in present]))
     items: dict[int, SavedResult | Markup] = {}
@@ -159,9 +171,30 @@ async def _answer(
             items[number] = await _save(conversation, picture, outcome)
         else:
             items[number] = notices.no_verdict(conversation.language, outcome)
+    results = [item for item in items.values() if isinstance(item, SavedResult)]
+    if len(results) == len(items) and (
+        one := await one_dog.combined(conversation, results, earlier)
+    ):
+        items, results = {1: one}, [one]
     await reply(conversation, items, request, reply_to=present[0].message_id if present else None)
-    last = items[len(pictures)]
+    await _count(conversation, len(present), results)
+    last = items[len(items)]
     return last if isinstance(last, SavedResult) else None
+
+
+async def _count(conversation: Conversation, photos: int, results: Sequence[SavedResult]) -> None:
+    """Adds to the day's counts and the sender's collection, once the answer has gone."""
+    storage, sender = conversation.storage, conversation.sender
+    collected = (
+        storage.users.collect(
+            result,
+            {one.breeds[0].id for one in result.shown.subjects if one.sure} & catalogue().keys(),
+        )
+        for result in results
+        if result.picture.poster == sender
+    )
+    verdicts = [result.verdict for result in results]
+    await asyncio.gather(storage.stats.count_answer(sender, photos, verdicts), *collected)
 
 
 async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> SavedResult | None:
@@ -186,13 +219,14 @@ async def _on_unasked(conversation: Conversation, album: Sequence[Message]) -> S
             )
     if results:
         await reply(conversation, results, RequestKind.BREED)
+        verdicts = [result.verdict for result in results.values()]
+        await conversation.storage.stats.count_answer(None, len(results), verdicts)
     return results.get(len(everything))
 
 
 async def _save(conversation: Conversation, picture: PhotoRef, verdict: Verdict) -> SavedResult:
     result = SavedResult.of(conversation.sender, conversation.chat.id, picture, verdict)
-    await conversation.storage.history.save(result)
-    return result
+    return await conversation.storage.history.save(result)
 
 
 async def _ask(conversation: Conversation, question: Markup, request: RequestKind) -> None:

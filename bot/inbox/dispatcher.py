@@ -10,7 +10,7 @@ from telegram.error import BadRequest, Forbidden
 
 from bot import handlers
 from bot.context import AnyApplication, Context, Notice
-from bot.handlers import which_photo
+from bot.handlers import access, which_photo
 from bot.inbox.queue import ClaimedUpdate, Inbox, QueueKind
 from bot.inbox.replay import (
     Attempt,
@@ -116,16 +116,10 @@ class Dispatcher:
 
     async def _handle(self, attempt: Attempt) -> str:
         """Runs the update's handler. Returns the outcome, unless the attempt is interrupted."""
-        update = attempt.update
         try:
             if attempt.claimed.crashes >= _MAX_CRASHES:
                 raise RuntimeError("The bot died each time that it handled this update")
-            await which_photo.note(update, attempt.context)
-            if found := handlers.find(update):
-                handler, check = found
-                if attempt.context.settings.pacing and handlers.is_rate_limited(update, handler):
-                    await self._limit_rate(attempt)
-                await handler.handle_update(update, self._application, check, attempt.context)
+            await self._route(attempt)
         except OverQuota:
             return "declined"
         except ForgottenError:
@@ -142,6 +136,23 @@ class Dispatcher:
             await _notify(attempt, Notice.APOLOGY)
             return "apologised"
         return "handled"
+
+    async def _route(self, attempt: Attempt) -> None:
+        update, context = attempt.update, attempt.context
+        if not access.is_allowed(update, context.settings):
+            if access.is_told(update):
+                if context.settings.pacing:
+                    await self._limit_rate(attempt)
+                await access.refuse(update, context)
+            raise OverQuota
+        if user := update.effective_user:
+            context.user_settings = await context.storage.users.settings(user.id)
+        await which_photo.note(update, context)
+        if found := handlers.find(update):
+            handler, check = found
+            if context.settings.pacing and handlers.is_rate_limited(update, handler):
+                await self._limit_rate(attempt)
+            await handler.handle_update(update, self._application, check, context)
 
     async def _limit_rate(self, attempt: Attempt) -> None:
         """Ends the attempt if its sender has sent too much, too fast, in this chat."""

@@ -21,6 +21,7 @@ UPDATE_TYPES = (
     Update.INLINE_QUERY,
     Update.MY_CHAT_MEMBER,
     Update.GUEST_MESSAGE,
+    Update.POLL_ANSWER,
 )
 
 
@@ -83,7 +84,8 @@ def _compact(update: Json) -> bytes:
 
 
 def _sender(event: Json) -> int:
-    return int((event.get("sender_chat") or event.get("from") or event["chat"])["id"])
+    fields = "sender_chat", "voter_chat", "from", "user", "chat"
+    return next(int(event[field]["id"]) for field in fields if field in event)
 
 
 def _place(update: Json) -> tuple[QueueKind, str, str]:
@@ -94,6 +96,8 @@ def _place(update: Json) -> tuple[QueueKind, str, str]:
         return QueueKind.QUERIES, f"press:{_sender(press)}:{press['chat_instance']}", ""
     if guest := update.get("guest_message"):
         return QueueKind.QUERIES, f"guest:{_sender(guest)}", ""
+    if vote := update.get("poll_answer"):
+        return QueueKind.QUERIES, f"vote:{_sender(vote)}", ""
     return QueueKind.QUERIES, f"inline:{_sender(update['inline_query'])}", ""
 
 

@@ -33,8 +33,18 @@ def without_names(value: Any) -> Any:  # noqa: ANN401
     if rich := copy.get("rich_message"):
         copy["rich_message"] = {"blocks": list(media_blocks(rich))}
     if target := copy.get("reply_to_message"):
-        copy["reply_to_message"] = {k: v for k, v in target.items() if k not in _QUOTED_WORDS}
+        copy["reply_to_message"] = _without_words(target)
     return copy
+
+
+def without_players(sent: Any) -> Any:  # noqa: ANN401
+    """A message of ours, less its text if that may be a scoreboard, which has names as code."""
+    entities = sent.get("entities", ()) if isinstance(sent, dict) else ()
+    return _without_words(sent) if any(entity["type"] == "code" for entity in entities) else sent
+
+
+def _without_words(message: Json) -> Json:
+    return {name: value for name, value in message.items() if name not in _QUOTED_WORDS}
 
 
 def bare_media(message: Json, foreign_command: str | None) -> Json:

@@ -26,7 +26,7 @@ from bot import handlers
 from bot.api.transport import NoResponseError, seconds_to_wait
 from bot.context import Context, Notice
 from bot.inbox.queue import ClaimedUpdate
-from bot.inbox.redaction import without_names
+from bot.inbox.redaction import without_names, without_players
 from bot.inbox.slots import Slot
 from bot.limits.pacing import ChatBusyError, Pacer
 from core.monitoring import STAGE_SECONDS
@@ -114,7 +114,7 @@ class CallLog:
         if unconfirmed >= _MOST_UNCONFIRMED:
             raise UnconfirmedError
         try:
-            result: Reply = without_names(await request())
+            result: Reply = without_players(without_names(await request()))
         except NoResponseError:
             if method.startswith("send"):  # any other call does no harm by being repeated
                 await self._claimed.set_fields({counter: b"%d" % (unconfirmed + 1)})

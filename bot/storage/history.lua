@@ -10,6 +10,7 @@ local function result_key(id) return prefix .. 'result:' .. id end
 local function extras_key(id) return prefix .. 'extras:' .. id end
 local function history_key(sender) return prefix .. 'history:' .. sender end
 local function corrected_key(file, which) return prefix .. 'corrected:' .. file .. ':' .. which end
+local function user_key(user) return prefix .. 'user:' .. user end
 local function index_key(sender) return prefix .. 'traces:' .. sender end
 
 -- Calls another function, unless /forget has erased the update that it is called for.
@@ -70,7 +71,8 @@ function calls.drop_note(name)
 end
 
 function calls.save(id, stored, asker, poster, lifetime, most)
-  call('SET', result_key(id), stored, 'PX', lifetime)
+  local earlier = call('GET', result_key(id))
+  call('SET', result_key(id), earlier or stored, 'PX', lifetime)
   call('PEXPIRE', extras_key(id), lifetime)
   if poster ~= asker then
     add_to_index(poster, 'result:' .. id, lifetime)
@@ -82,6 +84,15 @@ function calls.save(id, stored, asker, poster, lifetime, most)
   for _, oldest in ipairs(call('ZRANGE', history, 0, -most - 1)) do
     call('ZREM', history, oldest)
     erase_result(oldest)
+  end
+  return earlier
+end
+
+-- Changes a result that is still there, whose cards are then out of date.
+function calls.replace(id, stored)
+  call('SET', result_key(id), stored, 'XX', 'KEEPTTL')
+  for _, field in ipairs(call('HKEYS', extras_key(id))) do
+    if string.match(field, '^card:') then call('HDEL', extras_key(id), field) end
   end
 end
 
@@ -123,13 +134,19 @@ function calls.forget(sender, counts_key)
   local ids, erased = call('ZRANGE', history_key(sender), 0, -1), {}
   for _, name in ipairs(call('ZRANGE', index_key(sender), 0, -1)) do
     local id = string.match(name, '^result:(.*)')
-    if id then ids[#ids + 1] = id else calls.drop_note(name) end
+    if id then
+      ids[#ids + 1] = id
+    elseif string.match(name, '^scores:') then
+      call('HDEL', prefix .. name, sender)
+    else
+      calls.drop_note(name)
+    end
   end
   for _, id in ipairs(ids) do
     erased[#erased + 1] = { id, call('GET', result_key(id)) }
     erase_result(id, counts_key)
   end
-  call('DEL', index_key(sender), history_key(sender))
+  call('DEL', index_key(sender), history_key(sender), user_key(sender))
   return erased
 end
 

@@ -15,8 +15,10 @@ from bot.storage.records import (
     Correction,
     LastPhoto,
     PhotoRef,
+    Question,
     RequestKind,
     SavedResult,
+    Topic,
 )
 from core.redis import Argument, Script
 
@@ -33,6 +35,14 @@ _ALBUM = TypeAdapter(Album)
 
 class ForgottenError(Exception):
     """/forget has erased the update in hand, so nothing more may be stored or said about it."""
+
+
+async def write(script: Script, update_key: str, function: str, *arguments: Argument) -> object:
+    """Calls a function that stores something, unless /forget has erased the update in hand."""
+    outcome = await script("for_update", update_key, function, *arguments)
+    if outcome == b"forgotten":
+        raise ForgottenError
+    return outcome
 
 
 def _counts_key(namespace: str) -> str:
@@ -53,11 +63,19 @@ class History:
     update_key: str = ""
     """The key of the update in hand, if any. Once that is gone, a write raises ForgottenError."""
 
-    async def save(self, result: SavedResult) -> None:
-        """Puts a result first in its asker's history, and in nobody else's."""
+    async def save(self, result: SavedResult) -> SavedResult:
+        """Puts a result first in its asker's history. One that was there keeps its labels."""
         people = result.asker, result.picture.poster
         lifetime = self.lifetime // _MILLISECOND
-        await self._write("save", result.id, pack(result), *people, lifetime, MOST_RESULTS)
+        arguments = result.id, pack(result), *people, lifetime, MOST_RESULTS
+        earlier = await write(self.script, self.update_key, "save", *arguments)
+        return unpack(result.id, earlier) if isinstance(earlier, bytes) else result
+
+    async def label(self, result: SavedResult, subject: int, label: str) -> SavedResult:
+        """Stores what a subject really is, and drops the cards that were drawn before."""
+        labelled = result.model_copy(update={"labels": result.labels | {subject: label}})
+        await self._write("replace", result.id, pack(labelled))
+        return labelled
 
     async def result(self, result_id: str) -> SavedResult | None:
         stored = await self._read("result", result_id)
@@ -110,18 +128,35 @@ class History:
         stored = await self._read("guest", query_id)
         return stored.decode() if stored else None
 
-    async def keep_card(
-        self, result: SavedResult, subject: int, language: str, file_id: str
-    ) -> None:
-        await self._write("set_extra", result.id, f"card:{subject}:{language}", file_id)
+    async def note_topic(self, sender: int, chat_id: int, topic: Topic) -> None:
+        """Remembers what a message was about, for a reply to it and as the sender's latest."""
+        await self._note(sender, f"topic:{chat_id}:{topic.message_id}", _json(topic))
+        if sender == chat_id:
+            await self._note(sender, f"topic:{chat_id}:latest", _json(topic))
+
+    async def topic(self, chat_id: int, message_id: int | None) -> Topic | None:
+        stored = await self._read("topic", chat_id, message_id or "latest")
+        return Topic.model_validate_json(stored) if stored else None
+
+    async def note_question(self, sender: int, key: int | str, question: Question) -> None:
+        """Remembers a round of the quiz, by the id of its update or of its poll."""
+        await self._note(sender, f"question:{key}", _json(question))
+
+    async def question(self, key: int | str) -> Question | None:
+        stored = await self._read("question", key)
+        return Question.model_validate_json(stored) if stored else None
+
+    async def keep_card(self, result: SavedResult, subject: int, style: str, file_id: str) -> None:
+        """`style` is the card's language and, unless it is the ranking, its kind."""
+        await self._write("set_extra", result.id, f"card:{subject}:{style}", file_id)
 
     async def cards(
-        self, results: Sequence[SavedResult], subject: int, language: str
+        self, results: Sequence[SavedResult], subject: int, style: str
     ) -> list[str | None]:
         """Telegram's file id of each result's card, where one has been drawn."""
         pipeline = self.script.redis.pipeline(transaction=False)
         for result in results:
-            pipeline.hget(self._key("extras", result.id), f"card:{subject}:{language}")
+            pipeline.hget(self._key("extras", result.id), f"card:{subject}:{style}")
         return [card and card.decode() for card in await pipeline.execute()]
 
     async def start_correcting(self, sender: int, chat_id: int, what: Correcting) -> None:
@@ -152,8 +187,7 @@ class History:
         return [unpack(each.decode(), stored).picture for each, stored in erased if stored]
 
     async def _write(self, function: str, *arguments: Argument) -> None:
-        if await self.script("for_update", self.update_key, function, *arguments) == b"forgotten":
-            raise ForgottenError
+        await write(self.script, self.update_key, function, *arguments)
 
     async def _note(
         self, sender: int, name: str, value: str, lifetime: timedelta = _NOTE_LIFETIME

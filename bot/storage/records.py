@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
+from bot.labels import with_labels
 from core.verdict import Verdict
 
 
@@ -50,13 +51,31 @@ class SavedResult(BaseModel, frozen=True):
     """None in guest mode, where a chat's id may denote another chat."""
     picture: PhotoRef
     verdict: Verdict
+    """As the model gave it."""
+    labels: dict[int, str] = {}
+    """What its asker or poster says that each subject is."""
+    parts: tuple[str, ...] = ()
+    """For a verdict on several photos of one dog, the ids of their own results."""
+
+    @property
+    def shown(self) -> Verdict:
+        return with_labels(self.verdict, self.labels)
 
     @classmethod
-    def of(cls, asker: int, chat_id: int | None, picture: PhotoRef, verdict: Verdict) -> Self:
+    def of(
+        cls,
+        asker: int,
+        chat_id: int | None,
+        picture: PhotoRef,
+        verdict: Verdict,
+        parts: tuple[str, ...] = (),
+    ) -> Self:
         """The id comes from the content, so that a redone update adds nothing to a history."""
         content = f"{asker} {chat_id} {picture.model_dump_json()} {verdict.model_dump_json()}"
-        digest = hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
-        return cls(id=digest, asker=asker, chat_id=chat_id, picture=picture, verdict=verdict)
+        digest = hashlib.blake2b("".join([content, *parts]).encode(), digest_size=8).hexdigest()
+        return cls(
+            id=digest, asker=asker, chat_id=chat_id, picture=picture, verdict=verdict, parts=parts
+        )
 
 
 class LastPhoto(BaseModel, frozen=True):
@@ -104,3 +123,29 @@ class GroupSettings(BaseModel, frozen=True):
     """The mode in which the bot joined, which the group keeps. None if that is not on record."""
     membership: int | None = None
     """The id of the update that last changed the bot's status or rights there."""
+
+
+class UserSettings(BaseModel, frozen=True):
+    language: str | None = None
+    units: str | None = None
+
+
+class Topic(BaseModel, frozen=True):
+    """The breeds or crosses that one of our messages told about."""
+
+    ids: tuple[str, ...]
+    message_id: int
+
+
+class Question(BaseModel, frozen=True):
+    """A round of the quiz."""
+
+    chat_id: int
+    choices: tuple[str, ...]
+    right: int
+
+
+class Score(NamedTuple):
+    user: int
+    right: int
+    answered: int

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from markupsafe import Markup
 from telegram.constants import MessageLimit
 
-from bot.wording.breeds import bold, family_type, name, with_article
+from bot.labels import NOT_A_DOG, Label
+from bot.wording.breeds import bold, family_type, mid_sentence, name, with_article
 from bot.wording.language import Language, lines, paragraphs
 from core.breeds import breeds
 from core.verdict import Doubt, Guess, Kind, NotADog, Subject, Verdict
@@ -58,18 +59,22 @@ def position(language: Language, verdict: Verdict, subject: int) -> Markup:
 
 def _in_full(language: Language, subject: Subject) -> Markup:
     best = subject.breeds[0]
+    breed = breeds().get(best.id)
     a_breed = with_article(language, name(language, best))
     if subject.kind is Kind.HUMAN:
-        # No line on character here: it would read as a remark about the person.
+        # Its line on character would read as a remark about the person, so it has one of its own.
         return lines(
             [
                 # Translators: {a_breed} is the bare name, with "a" or "an" in English only.
                 language.say("🙂 You look like {a_breed}!", a_breed=a_breed),
-                language.say("<i>Just for fun. Every dog would be flattered.</i>"),
+                breed.lookalike_line_in(language.code) if breed else "",
             ]
         )
+    if isinstance(best, Label):
+        return lines(
+            [_brief(language, subject), breed.character_in(language.code) if breed else ""]
+        )
     if subject.sure:
-        breed = breeds().get(best.id)
         return lines(
             [
                 # Translators: {a_breed} is the bare name, with "a" or "an" in English only.
@@ -88,8 +93,21 @@ def _in_full(language: Language, subject: Subject) -> Markup:
         opening = language.say("🐶 I can't see this dog well. My best guesses:")
     else:
         opening = language.say("🐶 A tricky one! My best guesses:")
-    candidates = (Markup("• {}").format(_scored(language, g)) for g in _candidates(subject))
-    return paragraphs(lines([opening, *candidates]), _advice(language, [subject]))
+    listed = (Markup("• {}").format(_scored(language, g)) for g in candidates(subject))
+    return paragraphs(lines([opening, *listed]), _advice(language, [subject]))
+
+
+def from_photos(language: Language, count: int) -> Markup:
+    return language.say("<i>Photos combined: {count}</i>", count=count)
+
+
+def invitation(language: Language, dog: Subject) -> Markup:
+    """Asks for another photo. A poor one's answer has said already what would help."""
+    if _doubt_of(dog) is Doubt.POOR_PHOTO:
+        return language.say("Send the new photo as a reply, and I'll combine them.")
+    return language.say(
+        "📷 Reply with another photo of this dog, closer or from the side, and I'll combine them."
+    )
 
 
 def top_five(language: Language, subject: Subject) -> Markup:
@@ -203,6 +221,8 @@ def _brief(language: Language, subject: Subject) -> Markup:
             "🙂 Someone who looks like {a_breed}",
             a_breed=with_article(language, name(language, best)),
         )
+    if best.id == NOT_A_DOG:
+        return Markup("🔍 {}").format(name(language, best))
     if subject.sure or len(subject.breeds) == 1:
         return Markup("🐶 {}").format(_scored(language, best))
     second, reason = subject.breeds[1], _reason(language, subject)
@@ -210,22 +230,28 @@ def _brief(language: Language, subject: Subject) -> Markup:
         # No percentages here: beside "a mix" they would read as shares of its ancestry.
         return language.say(
             "🐶 Probably a mix, with a look of {first} and {second}",
-            first=bold(name(language, best)),
-            second=bold(name(language, second)),
+            first=bold(mid_sentence(language, name(language, best))),
+            second=bold(mid_sentence(language, name(language, second))),
         )
     either = language.say(
-        "{first} or {second}", first=_scored(language, best), second=_scored(language, second)
+        "{first} or {second}",
+        first=_scored(language, best, opens=not reason),
+        second=_scored(language, second, opens=False),
     )
     return Markup("🐶 {}: {}").format(reason, either) if reason else "🐶 " + either
 
 
-def _candidates(subject: Subject) -> list[Guess]:
+def candidates(subject: Subject) -> list[Guess]:
     third = [g for g in subject.breeds[2:3] if g.probability >= THIRD_CANDIDATE_FROM]
     return [*subject.breeds[:2], *third]
 
 
-def _scored(language: Language, guess: Guess, *, stressed: bool = True) -> Markup:
-    breed = name(language, guess)
+def _scored(
+    language: Language, guess: Guess, *, stressed: bool = True, opens: bool = True
+) -> Markup:
+    breed = name(language, guess) if opens else mid_sentence(language, name(language, guess))
+    if isinstance(guess, Label):
+        return language.say("{breed} ✓ (as I was told)", breed=bold(breed))
     return Markup("{} ({})").format(
         bold(breed) if stressed else breed, language.percent(guess.probability)
     )

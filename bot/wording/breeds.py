@@ -1,11 +1,13 @@
-"""A breed's name, article and facts."""
+"""A breed's name, and how it fits into a sentence."""
 
 import re
 
 from markupsafe import Markup
 
-from bot.wording.language import ENGLISH, Language, lines, paragraphs
-from core.breeds import Breed, breeds, plain_words
+from bot.labels import NOT_A_DOG
+from bot.wording.language import ENGLISH, Language
+from core.breeds import Breed, plain_words
+from core.crosses import breed_or_cross
 from core.verdict import Guess
 
 LONGEST_NAME = 60
@@ -16,9 +18,18 @@ _VOWEL_SOUND = re.compile(r"(?!eu|ewe|one\b|u[^aeiou][aeiou]|uk)[aeiou]|hour|hon
 
 def name(language: Language, guess: Guess) -> str:
     """A model folder may know breeds that the catalogue lacks, under names of any length."""
-    if breed := breeds().get(guess.id):
+    if guess.id == NOT_A_DOG:
+        return language.label("Not a dog")
+    if breed := breed_or_cross(guess.id):
         return breed.name_in(language.code)
     return guess.name if len(guess.name) <= LONGEST_NAME else f"{guess.name[: LONGEST_NAME - 1]}…"
+
+
+def mid_sentence(language: Language, breed_name: str) -> str:
+    """Russian and Ukrainian write breeds as common nouns."""
+    if language.code in ("ru", "uk") and not breed_name[:1].isascii():
+        return breed_name[:1].lower() + breed_name[1:]
+    return breed_name
 
 
 def bold(text: str) -> Markup:
@@ -28,7 +39,7 @@ def bold(text: str) -> Markup:
 def with_article(language: Language, breed_name: str) -> Markup:
     """The name with "a" or "an" in English. Other catalogues are phrased to need no article."""
     if language.code != ENGLISH:
-        return bold(breed_name)
+        return bold(mid_sentence(language, breed_name))
     return Markup("{} {}").format(_article(breed_name), bold(breed_name))
 
 
@@ -46,35 +57,12 @@ def _article(noun: str) -> str:
     return "an" if _VOWEL_SOUND.match(" ".join(plain_words(noun))) else "a"
 
 
-def about(language: Language, breed: Breed) -> Markup:
-    facts = [
-        ("🌍", language.label("Origin"), breed.origin_in(language.code)),
-        ("🐕", language.label("Group"), breed.group_in(language.code)),
-        ("📏", language.label("Size"), _size(language, breed)),
-        ("🎂", language.label("Life span"), _life_span(language, breed)),
-    ]
-    return paragraphs(
-        lines([bold(breed.name_in(language.code)), breed.character_in(language.code)]),
-        lines(f"{icon} {label}: {value}" for icon, label, value in facts if value),
-    )
-
-
-def summary(language: Language, breed: Breed) -> str:
-    """One plain line for a list of search results."""
-    facts = breed.origin_in(language.code), _size(language, breed), _life_span(language, breed)
-    return " · ".join(filter(None, facts))
+def nearest(language: Language) -> Markup:
+    return language.say("<i>The nearest name that I know:</i>")
 
 
 def not_found(language: Language) -> Markup:
     # The query is not repeated: Telegram would turn its links and mentions into ours.
-    return language.say("🤔 I know no breed by that name. Try another spelling!")
-
-
-def _size(language: Language, breed: Breed) -> str | None:
-    spans = (breed.height_cm, "length-centimeter"), (breed.weight_kg, "mass-kilogram")
-    figures = ", ".join(language.span(span, unit) for span, unit in spans if span)
-    return figures or breed.size_in(language.code)
-
-
-def _life_span(language: Language, breed: Breed) -> str | None:
-    return language.span(breed.life_years, "duration-year") if breed.life_years else None
+    return language.say(
+        "🤔 I know no dog breed by that name. Try another spelling, or send me a photo!"
+    )

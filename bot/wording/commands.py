@@ -39,10 +39,26 @@ def me(language: Language, bot: str) -> CommandHelp:
     )
 
 
+def quiz(language: Language, bot: str) -> CommandHelp:
+    return CommandHelp(
+        language.label("Guess the breed"),
+        language.say("/quiz – guess the breed"),
+        language.say("/quiz@{bot} – guess the breed, with a scoreboard", bot=bot),
+    )
+
+
+def collection(language: Language, bot: str) -> CommandHelp:
+    return CommandHelp(
+        language.label("The breeds that you have spotted"),
+        language.say("/collection – the breeds that you have spotted"),
+    )
+
+
 def settings(language: Language, bot: str) -> CommandHelp:
     return CommandHelp(
-        language.label("Automatic answers and language"),
-        group=language.say("/settings@{bot} – automatic answers and language", bot=bot),
+        language.label("Language and other settings"),
+        language.say("/settings – language and units"),
+        language.say("/settings@{bot} – automatic answers and language", bot=bot),
     )
 
 

@@ -1,8 +1,10 @@
-"""The "Not right?" conversation."""
+"""The replies to "That's right!" and "Not right?"."""
 
 from markupsafe import Markup
 
+from bot.wording.breeds import mid_sentence, name
 from bot.wording.language import Language
+from core.verdict import Guess
 
 
 def pick(language: Language) -> Markup:
@@ -17,16 +19,20 @@ def type_the_name(language: Language, user_id: int | None) -> Markup:
     )
 
 
-def thanks(language: Language, right_answer: str) -> Markup:
+def thanks(language: Language, label: Guess) -> Markup:
+    answer = mid_sentence(language, name(language, label))
     return language.say(
-        "✅ Thank you! Noted, without the photo: <b>{answer}</b>.", answer=right_answer
+        "✅ Thank you! I've changed your result to: <b>{answer}</b>.", answer=answer
     )
 
 
-def withdrawn(language: Language, own_answer: str) -> Markup:
-    return language.say(
-        "✅ So my answer stands, with no correction: <b>{answer}</b>.", answer=own_answer
-    )
+def confirmed(language: Language, label: Guess) -> Markup:
+    answer = mid_sentence(language, name(language, label))
+    return language.say("🎉 Thank you! Confirmed: <b>{answer}</b>.", answer=answer)
+
+
+def glad(language: Language) -> Markup:
+    return language.say("🎉 Glad to hear it!")
 
 
 def missed(language: Language) -> Markup:

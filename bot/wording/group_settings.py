@@ -21,7 +21,3 @@ def panel(language: Language, *, automatic: bool, sees_photos: bool) -> Markup:
 
 def admins_only(language: Language) -> str:
     return language.label("Only this group's admins can change its settings.")
-
-
-def groups_only(language: Language) -> Markup:
-    return language.say("Settings are for groups. Here I follow your Telegram language.")

@@ -15,13 +15,14 @@ def welcome(
         "🐶 <b>Send me a photo of a dog, and I'll name its breed.</b>\n"
         "Send a selfie, and I'll find your dog look-alike!"
     )
+    ask = language.say("Or just ask: <i>do pugs shed?</i> or <i>labrador vs golden</i>")
     listing = lines(command.private for command in commands)
     in_groups = language.say("In a group, reply to a photo with /breed@{bot}.", bot=username)
     anywhere = language.say(
         "In any chat, type <code>@{bot}</code> to share your results or look up a breed.",
         bot=username,
     )
-    return paragraphs(hello, listing, lines([in_groups, anywhere if inline else ""]))
+    return paragraphs(lines([hello, ask]), listing, lines([in_groups, anywhere if inline else ""]))
 
 
 def greeting(language: Language, username: str) -> Markup:
@@ -53,6 +54,20 @@ def group_help(language: Language, commands: Sequence[CommandHelp]) -> Markup:
 def what_to_send(language: Language) -> Markup:
     return language.say(
         "📷 Send me a photo of a dog or a person, or a breed's name. /help has the rest."
+    )
+
+
+def own_settings(language: Language, languages: str) -> Markup:
+    return paragraphs(
+        language.say("⚙️ <b>Your language and units</b>\nAuto follows your Telegram language."),
+        languages,
+    )
+
+
+def private_bot(language: Language, chat_id: int) -> Markup:
+    return language.say(
+        "🔒 This bot is private. To be let in, give whoever runs it this ID: <code>{id}</code>",
+        id=chat_id,
     )
 
 

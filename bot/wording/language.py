@@ -1,7 +1,8 @@
 """A language's catalogue and its ways with numbers. docs/translating.md says how to add one."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from functools import cache
 from importlib.resources import files
 
@@ -16,10 +17,17 @@ from core.breeds import LANGUAGES, Span
 ENGLISH = "en"
 
 
+class Units(StrEnum):
+    METRIC = auto()
+    IMPERIAL = auto()
+    BOTH = auto()
+
+
 @dataclass(frozen=True)
 class Language:
     code: str
     translations: Mapping[str, str] = field(repr=False)
+    units: Units = Units.METRIC
 
     @property
     def name(self) -> str:
@@ -51,10 +59,11 @@ class Language:
         return f"{format_decimal(span.low, locale=self.code)}–{high}"
 
 
-def get_language(tag: str | None) -> Language:
+def get_language(tag: str | None, units: str | None = None) -> Language:
     """The language for an IETF tag such as Telegram's `es-MX`; English for one that we lack."""
     code = (tag or ENGLISH).partition("-")[0].lower()
-    return _load(code if code in LANGUAGES else ENGLISH)
+    language = _load(code if code in LANGUAGES else ENGLISH)
+    return replace(language, units=Units(units)) if units else language
 
 
 def lines(parts: Iterable[str]) -> Markup:
@@ -68,7 +77,7 @@ def paragraphs(*parts: str) -> Markup:
 @cache
 def _load(code: str) -> Language:
     if code == ENGLISH:
-        return Language(code, {})
+        return Language(code, {}, Units.BOTH)
     with (files("bot") / "locales" / f"{code}.po").open("rb") as file:
         catalogue = read_po(file)
     finished = (entry for entry in catalogue if entry.id and entry.string and not entry.fuzzy)

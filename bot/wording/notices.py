@@ -32,8 +32,12 @@ def no_verdict(language: Language, reason: ImageFault | Failure) -> Markup:
     match reason:
         case ImageFault.NOT_AN_IMAGE:
             return language.say(
-                "📄 That isn't an image I can open, and I don't support cameras' raw files. "
+                "📄 That isn't an image I can open. "
                 "Send a photo, or a JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF file."
+            )
+        case ImageFault.RAW:
+            return language.say(
+                "📄 I don't support cameras' raw files. Send it as a photo instead."
             )
         case ImageFault.DAMAGED:
             return language.say("🧩 That image is damaged. Could you send it again?")

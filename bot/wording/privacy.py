@@ -11,6 +11,8 @@ def policy(
     days: int,
     note_hours: int,
     group_days: int,
+    idle_days: int,
+    score_days: int,
     photos_in_memory: bool,
     files_are_rewritten: bool,
 ) -> Markup:
@@ -44,6 +46,16 @@ def policy(
             "with no photo or name."
         ),
         language.say(
+            "<b>Your collection and settings</b>, and the day that you last used me: until you "
+            "have been away for {time}. They hold no photo.",
+            time=language.amount(idle_days, "duration-day"),
+        ),
+        language.say(
+            "<b>Quiz scores</b>, by ID: for {time}. The chat's scoreboard shows your first name.",
+            time=language.amount(score_days, "duration-day"),
+        ),
+        language.say("<b>Daily totals</b> of users, photos and answers, which name nobody."),
+        language.say(
             "<b>Group settings</b>: until I leave the group, plus {time}.",
             time=language.amount(group_days, "duration-day"),
         ),
@@ -67,7 +79,7 @@ def policy(
         lines(Markup("• {}").format(item) for item in kept),
         language.say(
             "A look-alike is all that I ever work out about a person. "
-            "/forget erases your results, notes and corrections, "
+            "/forget erases your results, notes, corrections, collection, settings and scores, "
             "and any photo of yours that is still waiting."
         ),
         files,
@@ -76,8 +88,8 @@ def policy(
 
 def confirm(language: Language) -> Markup:
     return language.say(
-        "🧹 Erase your results, notes, corrections and waiting photos, in every chat? "
-        "This can't be undone."
+        "🧹 Erase your results, notes, corrections, collection, settings, scores and waiting "
+        "photos, in every chat? This can't be undone."
     )
 
 
@@ -96,6 +108,7 @@ def kept(language: Language) -> Markup:
 
 def forgotten(language: Language) -> Markup:
     return language.say(
-        "🧹 Done. I've erased your results, notes, corrections and waiting photos, in every chat. "
-        "Messages already sent stay in Telegram until someone deletes them."
+        "🧹 Done. I've erased your results, notes, corrections, collection, settings, scores and "
+        "waiting photos, in every chat. Messages already sent stay in Telegram until someone "
+        "deletes them."
     )

@@ -55,6 +55,8 @@ _MAX_SCANNED_PIXELS = 20 * MAX_DECODED_PIXELS
 
 _START_OF_SCAN = b"\xff\xda"
 _END_OF_JPEG = b"\xff\xd9"
+# The raw files that are not TIFFs: Fujifilm, Canon, Olympus, Panasonic, Sigma and Minolta.
+_RAW = re.compile(rb"(?s)FUJIFILMCCD-RAW|....ftypcrx |IIR[OS]|MMOR|IIU\0|FOVb|\0MRM")
 
 _Parser = Callable[[BytesIO], ImageFile]
 
@@ -82,7 +84,7 @@ def _open_tiff(file: BytesIO) -> ImageFile:
         file.seek(directory.next)
         directory.load(file)
         if IMAGEWIDTH in directory and PHOTOMETRIC_INTERPRETATION in directory:
-            raise BadImageError(ImageFault.NOT_AN_IMAGE) from None
+            raise BadImageError(ImageFault.RAW) from None
         raise
 
 
@@ -121,7 +123,7 @@ def read_pixels(data: bytes, min_side: int) -> Iterator[Image.Image]:
     """
     parser = next((cls for magic, cls in _PARSERS if re.match(magic, data, re.DOTALL)), None)
     if parser is None:
-        raise BadImageError(ImageFault.NOT_AN_IMAGE)
+        raise BadImageError(ImageFault.RAW if _RAW.match(data) else ImageFault.NOT_AN_IMAGE)
     data = _mended(data, parser)
     image, held_pixels = _open(data, parser, min_side)
     with _LARGE_PICTURE_LOCK if held_pixels > _LARGE_PIXELS else nullcontext():

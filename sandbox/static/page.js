@@ -94,7 +94,7 @@ function draw() {
 
 function drawMessages(messages) {
   const before = drawn;
-  const actions = { press, enlarge, goTo, command: sendCommand, reply: (replyTo) => edit({ replyTo }) };
+  const actions = { press, vote, enlarge, goTo, command: sendCommand, reply: (replyTo) => edit({ replyTo }) };
   drawn = new Map();
   for (const items of Map.groupBy(messages, (message) => message.album ?? message.id).values()) {
     const key = current + JSON.stringify(items);
@@ -206,6 +206,8 @@ function follow(address) {
   if (url.searchParams.has("startgroup")) open("group");
   else start(url.searchParams.get("start") ?? "");
 }
+
+const vote = (message, option) => post(`${current}/vote`, { message: message.id, option });
 
 async function press(message, key, node) {
   const shared = key.switch_inline_query ?? key.switch_inline_query_chosen_chat?.query;

@@ -76,6 +76,18 @@ function fileLine({ document: file }) {
     element("b", {}, file.file_name), " ", element("small", {}, `${Math.ceil(file.file_size / 1024)} KB`));
 }
 
+// As in Telegram, a vote is final, and shows the right answer.
+function pollNode(message, actions) {
+  const { poll, vote } = message;
+  const voted = vote !== undefined;
+  const mark = (index) => poll.correct_option_ids?.includes(index) ? "✅" : index === vote ? "❌" : "○";
+  const options = poll.options.map(({ text }, index) => Object.assign(
+    button("", () => actions.vote(message, index), `${voted ? mark(index) : "○"} ${text}`),
+    { disabled: voted }));
+  return element("div", { className: "poll" },
+    element("b", {}, poll.question), ...options, voted && element("small", {}, poll.explanation));
+}
+
 function footnote(items) {
   const time = new Date(items[0].date * 1000).toLocaleTimeString([], { timeStyle: "short" });
   const hidden = items.filter((item) => item.hidden).length;
@@ -95,6 +107,7 @@ export function messageNode(items, actions) {
     message.quote && button("quote", () => actions.goTo(message.quote.id), ...quoteParts(message.quote)),
     photos(items, actions),
     ...items.map(fileLine),
+    message.poll && pollNode(message, actions),
     message.text && richText(message, actions),
     message.preview && previewCard(message.preview),
     footnote(items));

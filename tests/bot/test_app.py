@@ -10,10 +10,10 @@ import pytest
 from pydantic import SecretStr
 from redis.asyncio import Redis
 
-from bot import drawing
 from bot.api import transport
 from bot.api.webhook import SECRET_HEADER
 from bot.app import serve
+from bot.drawing import ranking
 from bot.handlers import photos
 from bot.inbox import dispatcher
 from bot.inbox.queue import Inbox
@@ -384,7 +384,7 @@ async def test_a_card_of_a_costly_file_is_drawn_from_a_workers_preview(
     telegram, recognizer, monkeypatch, encoding, size
 ):
     drawn_on = []
-    monkeypatch.setattr(drawing, "decode", lambda d, s: drawn_on.append(d) or decode(d, s))
+    monkeypatch.setattr(ranking, "decode", lambda d, s: drawn_on.append(d) or decode(d, s))
     file = media.document(recognizer.photo(dog(), size, encoding), "dog", "image/png")
     assert (await telegram.user().send(file, "/top5").answer()).photo
     assert list(map(is_small_jpeg, drawn_on)) == [True]

@@ -5,17 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageChops
 
-from bot.drawing import (
-    _COLUMN_WIDTH,
-    _LABEL_SIZES,
-    Bar,
-    _fit,
-    _font,
-    _place_tag,
-    _Rect,
-    draw_boxes,
-    draw_card,
-)
+from bot.drawing.boxes import _place_tag, draw_boxes
+from bot.drawing.canvas import Rect, fit, typeface
+from bot.drawing.ranking import _COLUMN_WIDTH, _LABEL_SIZES, Bar, draw_card
 from core.breeds import LANGUAGES, breeds
 from core.errors import BadImageError
 from core.verdict import MAX_SUBJECTS
@@ -59,7 +51,7 @@ def area_of(picture, colour):
 def test_any_photo_boxes_and_text_give_what_telegram_accepts(size, subjects, text):
     data = photo(size)
     card = opened(draw_card(data, text, [Bar(text, 1, "100%")] * 5, subjects[0]))
-    assert card.size == (1280, 680)
+    assert card.size == (960, 1256)
     assert max(opened(draw_boxes(data, subjects, [text] * len(subjects))).size) == 1280
 
 
@@ -114,7 +106,7 @@ def test_neither_label_nor_number_covers_another_subject(labelled):
 def test_no_number_hides_another(canvas):
     tags = []
     for _ in range(MAX_SUBJECTS):
-        tags.append(_place_tag(_Rect(0, 0, 44, 44), tags, [], canvas))
+        tags.append(_place_tag(Rect(0, 0, 44, 44), tags, [], canvas))
     covered = Image.new("1", canvas)
     for left, top, width, height in tags:
         covered.paste(1, (left, top, left + width, top + height))
@@ -124,14 +116,14 @@ def test_no_number_hides_another(canvas):
 @pytest.mark.parametrize("weight", ["Medium", "Bold"])
 def test_every_breeds_name_can_be_drawn_whole(weight):
     names = {breed.name_in(language) for breed in breeds().values() for language in LANGUAGES}
-    font = _font(weight, 36)
+    font = typeface(weight, 36)
     missing_glyph = bytes(font.getmask("\u4e00"))
     assert [
         char for char in set("".join(names)) if bytes(font.getmask(char)) == missing_glyph
     ] == []
     longest = sorted(names, key=len)[-40:]
     assert [
-        name for name in longest if _fit(name, weight, _LABEL_SIZES, _COLUMN_WIDTH)[0] != name
+        name for name in longest if fit(name, weight, _LABEL_SIZES, _COLUMN_WIDTH)[0] != name
     ] == []
 
 

@@ -66,6 +66,21 @@ async def test_names_and_unasked_captions_never_reach_the_disk(
     assert not any(map(on_disk, ["Annabelle", "Roberto", "Secret", "private"]))
 
 
+async def test_a_scoreboards_names_never_reach_the_disk(
+    telegram, bot_settings, on_disk, monkeypatch
+):
+    await until(lambda: telegram.counts["setMyShortDescription"])
+    monkeypatch.setattr(compaction.Compaction, "rewrite_files", lambda _: asyncio.sleep(0))
+    ann = telegram.user("Annabelle")
+    async with Redis.from_url(bot_settings.redis_url) as redis:
+        prefix = f"{bot_settings.namespace}:chat:{bot_settings.bot_id}"
+        await redis.hset(f"{prefix}:scores:{ann.id}", ann.id, "1 2")
+    await ann.press(await ann.send("/help").answer(), data="quiz:scores")
+    assert "Annabelle 1/2" in (await ann.chat.next()).text
+    assert on_disk("quiz:scores")
+    assert not on_disk("Annabelle")
+
+
 async def test_another_bots_command_still_keeps_us_off_its_album(telegram, beagle):
     ann = telegram.user()
     group = telegram.group(ann)

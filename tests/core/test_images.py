@@ -441,7 +441,7 @@ def test_a_raw_file_is_unsupported_and_not_damaged(tag, usual, raw):
     """A sensor's mosaic, linear raw samples, and a DNG's JPEG XL."""
     entries = (struct.pack("<HHIH", tag, 3, 1, value) for value in (usual, raw))
     data = saved(scene().convert("L"), "TIFF").replace(*entries, 1)
-    assert fault(data) is ImageFault.NOT_AN_IMAGE
+    assert fault(data) is ImageFault.RAW
 
 
 @pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP", "AVIF"])

@@ -53,10 +53,15 @@ async def browser():
             yield chromium
 
 
+@pytest.fixture
+def photo_source():
+    return "off"
+
+
 @pytest_asyncio.fixture(loop_scope="module")
-async def served(settings):
+async def served(settings, photo_source):
     async with checked_sandbox() as sandbox:
-        settings = pointed_at(sandbox, settings)
+        settings = pointed_at(sandbox, settings, breed_photos=photo_source)
         async with running_worker(settings, RECOGNIZER), running_bot(sandbox, settings) as bot:
             yield SimpleNamespace(sandbox=sandbox, bot=bot)
 
@@ -327,3 +332,17 @@ async def test_on_a_phone_the_side_bar_folds_and_the_composer_is_in_sight(page, 
         await pick(page, "Attach photos", "dog.jpg", PUG)
         for part in "header", "#composer":
             await expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+class TestWithBreedPhotos:
+    @pytest.fixture
+    def photo_source(self, tmp_path):
+        (tmp_path / "beagle.jpg").write_bytes(BEAGLE)
+        return str(tmp_path)
+
+    async def test_a_quiz_is_played(self, page):
+        await type_in(page, "/quiz")
+        await click(page, "○ Beagle")
+        await bot_says(page, "✅ Beagle")
+        await click(page, "Scores")
+        await bot_says(page, "You 1/1")

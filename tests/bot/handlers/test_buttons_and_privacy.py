@@ -23,10 +23,10 @@ async def test_a_runner_up_can_be_picked_and_changed(ann, beagle, counts):
         ("Not a dog", "(not a dog)"),
     ):
         picker = await picker_for(ann, answer)
-        assert "Beagle" not in picker.buttons
+        assert ("Beagle" in picker.buttons) == (label != "Harrier")  # the way back
         await ann.press(picker, label)
         assert "Thank you" in (await picker.edited()).text
-        assert picker.buttons == []
+        assert picker.buttons[-1] == "✏️ Not right?"
         assert await counts() == {("scripted", "beagle", corrected): 1}
 
 
@@ -40,7 +40,7 @@ async def test_the_right_breed_can_be_searched_in_privacy_mode(
     assert prompt.forces_reply
     ann.send("poodle", reply_to=prompt)
     again = await bob.send("qqqzzz", reply_to=prompt).answer()
-    assert "no breed" in again.text
+    assert "no dog breed" in again.text
     assert again.forces_reply
     longest = max(breeds().values(), key=lambda breed: len(breed.id))
     matches = await bob.send(longest.name, reply_to=again).answer()
@@ -128,7 +128,8 @@ async def test_forget_erases_the_sender_everywhere(
     await unread(open_group)
 
     await forget(ann)
-    assert await redis.keys(f"{settings.namespace}:chat:*") == []
+    [only_bobs_own] = await redis.keys(f"{settings.namespace}:chat:*")
+    assert only_bobs_own.decode().endswith(f":user:{bob.id}")
     assert "no longer" in (await ann.press(answer, "Top 5")).text
     assert (await ann.inline()).results == []
     looked_at = len(recognizer.seen)

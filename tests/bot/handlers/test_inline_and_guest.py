@@ -36,7 +36,7 @@ async def test_share_is_not_offered_with_inline_mode_off(sandbox, settings, reco
     own = pointed_at(sandbox, settings)
     async with running_worker(own, recognizer), running_bot(sandbox, own):
         answer = await sandbox.user("Ann").send(beagle).answer()
-    assert answer.buttons == ["📊 Top 5", "📖 About this breed", "✏️ Not right?"]
+    assert answer.buttons == ["📊 Top 5", "📖 About", "✅ That's right!", "✏️ Not right?"]
 
 
 async def test_what_was_asked_in_a_group_is_in_the_askers_history_alone(

@@ -3,24 +3,26 @@ import io
 import pytest
 from PIL import Image
 
-from bot.drawing import draw_boxes
+from bot import cards
+from bot.breed_photos import BreedPhotos
+from bot.wording.language import get_language
 from core.breeds import LANGUAGES, breeds
 from core.errors import ImageFault
 from core.verdict import WHOLE_PHOTO, Guess, Kind, NotADog, Subject
 from sandbox import media
 from tests.harness import dog, human, response, subject, unread, verdict
 
-FOUR_BUTTONS = ["📊 Top 5", "📖 About this breed", "📤 Share", "✏️ Not right?"]
+BUTTONS = ["📊 Top 5", "📖 About", "📤 Share", "✅ That's right!", "✏️ Not right?"]
 SCENE = verdict(
     subject(Kind.DOG, "pug", box=(0.6, 0.2, 0.9, 0.9)),
     subject(Kind.HUMAN, "akita", box=(0.1, 0.1, 0.4, 0.9)),
 )
 
 
-async def test_a_dog_gets_its_breed_four_buttons_and_a_preview(ann, beagle):
+async def test_a_dog_gets_its_breed_buttons_and_a_preview(ann, beagle):
     answer = await ann.send(beagle).answer()
     assert answer.text.startswith("🐶 That's a Beagle! I'm 94% sure.")
-    assert answer.buttons == FOUR_BUTTONS
+    assert answer.buttons == BUTTONS
     assert answer.preview_url == breeds()["beagle"].photo_page
     assert answer.preview_url.startswith("https://commons.wikimedia.org/wiki/File:")
 
@@ -48,7 +50,7 @@ async def test_a_model_folders_own_breed_is_named_with_no_facts(ann, recognizer)
     answer = await ann.send(recognizer.photo(own)).answer()
     assert answer.text == "🐶 That's a <b>Rex</b> & example.com! I'm 40% sure."
     assert answer.preview_url is None
-    assert "📖 About this breed" not in answer.buttons
+    assert "📖 About" not in answer.buttons
     await ann.press(answer, "Not right")
     picker = await ann.chat.next()
     await ann.press(picker, "üü")
@@ -160,13 +162,13 @@ async def test_the_card_is_drawn_once(telegram, ann, beagle):
 async def test_several_subjects_get_numbered_boxes_and_a_button_each(ann, recognizer):
     photo = recognizer.photo(SCENE)
     answer = await ann.send(photo).answer()
-    dog_box, persons_box = (each.box for each in SCENE.subjects)
-    assert answer.photo == draw_boxes(photo, [persons_box, dog_box], ["", "Pug"])
+    style = cards.CardStyle(get_language("en"), BreedPhotos(None), ann.state.mention)
+    assert answer.photo == cards.group(style, SCENE, photo)
     assert answer.text.splitlines()[1:] == [
         "1. 🙂 Someone who looks like an Akita",
         "2. 🐶 Pug (94%)",
     ]
-    assert answer.buttons == ["🙂 1", "🐶 2", *FOUR_BUTTONS]
+    assert answer.buttons == ["🙂 1", "🐶 2", "📤 Share", "📊 Top 5", "📖 About", "✏️ Not right?"]
     await ann.press(answer, "🙂 1")
     person = await ann.chat.next()
     assert "You look like an Akita!" in person.text
@@ -195,7 +197,7 @@ async def test_an_album_gets_one_reply(telegram, ann, beagle, pug, recognizer):
     assert answer.buttons == ["🐶 1", "🔍 2", "🐶 4"]
     assert await unread(ann.chat) == []
     await ann.press(answer, "🐶 4")
-    assert (await items[3].answer()).buttons == FOUR_BUTTONS
+    assert (await items[3].answer()).buttons == BUTTONS
     ranks = await response(ann.send("/top5", reply_to=answer))
     assert ranks.text.count("%") == 10
     assert "4. 🐶 Pug (94%), Basset Hound" in ranks.text
@@ -220,13 +222,13 @@ async def test_a_breed_is_found_by_button_name_nickname_or_typo(ann, beagle):
     assert facts.preview_url == breeds()["beagle"].photo_page
     for words, breed in (
         ("/breed sausage dog", "Dachshund"),
-        ("/breed rotweiller", "Rottweiler"),
+        ("/breed rotweiller", "The nearest name that I know:\n\nRottweiler"),
         ("Shiba inu", "Shiba Inu"),
     ):
         assert (await ann.send(words).answer()).text.startswith(f"{breed}\n")
-    assert (await ann.send("rotweiller").answer()).buttons[0] == "Rottweiler"
+    assert (await ann.send("weimereiner").answer()).buttons[0] == "Weimaraner"
     assert len((await ann.send("/breed spaniel").answer()).buttons) == 4
-    assert "no breed by that name" in (await ann.send("/breed <qqq>&zzz").answer()).text
+    assert "no dog breed by that name" in (await ann.send("/breed <qqq>&zzz").answer()).text
 
 
 async def test_the_answer_is_in_the_users_language(telegram, beagle):
@@ -238,7 +240,7 @@ async def test_the_answer_is_in_the_users_language(telegram, beagle):
     ):
         answer = await telegram.user("Guest", language=code).send(beagle).answer()
         assert words in answer.text
-        assert breeds()["beagle"].name_in(code) in answer.text
+        assert breeds()["beagle"].name_in(code).lower() in answer.text.lower()
 
 
 async def test_start_and_help_explain_the_bot(telegram, ann):
@@ -253,7 +255,8 @@ async def test_menus_and_descriptions_are_published_in_every_language(telegram, 
     assert len({str(menu) for menu in private.values()}) == len(LANGUAGES)
     assert telegram.menu(ann.chat, "fr") == private["en"]
     assert "top5" in str(private["en"])
-    assert "settings" not in str(private["en"])
+    assert "settings" in str(private["en"])
+    assert "collection" not in str(telegram.menu(group, "en"))
     assert "settings" in str(telegram.menu(group, "uk"))
     descriptions = {call.params["description"] for call in telegram.calls("setMyDescription")}
     assert len(descriptions) == len(LANGUAGES)

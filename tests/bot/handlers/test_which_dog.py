@@ -94,7 +94,7 @@ async def test_correcting_back_withdraws_the_correction(ann, beagle, counts):
     await correct(ann, await press(ann, answer, "Not right"), "Harrier")
     prompt = await press(ann, await press(ann, answer, "Not right"), "Another breed")
     matches = await ann.send("beagle", reply_to=prompt).answer()
-    assert "no correction" in await correct(ann, matches, "Beagle")
+    assert "Confirmed: Beagle" in await correct(ann, matches, "Beagle")
     assert await counts() == {}
 
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from bot.wording import answers
-from bot.wording.breeds import about, family_type, with_article
+from bot.wording.breeds import family_type, mid_sentence, with_article
+from bot.wording.facts import about
 from bot.wording.language import get_language
 from core.breeds import LANGUAGES, Span, breeds
 from core.verdict import WHOLE_PHOTO, Doubt, Guess, Kind, NotADog, Subject
@@ -63,12 +64,12 @@ def test_an_unsure_answer_names_two_or_three_and_never_claims_ancestry(third, na
 
 @pytest.mark.parametrize("code", LANGUAGES)
 def test_a_look_alike_says_nothing_else_about_the_person(code):
-    """Whatever the breed, the reply differs in the breed's name alone."""
+    """Whatever the breed, the reply differs only in the breed's name and its line on the dog."""
     language = get_language(code)
     replies = {
-        answers.answer(language, human(breed.id)).replace(
-            with_article(language, breed.name_in(code)), "_"
-        )
+        answers.answer(language, human(breed.id))
+        .replace(with_article(language, breed.name_in(code)), "_")
+        .replace(Markup.escape(breed.lookalike_line_in(code)), "_")
         for breed in breeds().values()
         if breed.lookalike
     }
@@ -212,7 +213,8 @@ def test_every_form_gives_its_doubt_and_no_other(code, doubt):
     }
     for text in every_form(language, one):
         assert [kind for kind in Doubt if words[kind] in text] == ([doubt] if doubt else []), text
-        assert all(breeds()[guess.id].name_in(code) in text for guess in one.breeds)
+        names = [breeds()[guess.id].name_in(code) for guess in one.breeds]
+        assert all(name in text or mid_sentence(language, name) in text for name in names)
 
 
 def test_a_doubt_that_cannot_be_worded_is_neutral():
@@ -220,3 +222,8 @@ def test_a_doubt_that_cannot_be_worded_is_neutral():
     one_breed = with_guesses(("Rex", 0.4)).model_copy(update={"doubt": Doubt.MIX})
     for one in unknown_family, one_breed:
         assert every_form(EN, one) == every_form(EN, one.model_copy(update={"doubt": None}))
+
+
+@pytest.mark.parametrize(("code", "words"), [("ru", "Это мопс!"), ("uk", "Це мопс!")])
+def test_a_breed_is_a_common_noun_in_russian_and_ukrainian(code, words):
+    assert words in shown(answers.answer(get_language(code), dog("pug")))

@@ -19,9 +19,8 @@ TRANSLATED = [code for code in LANGUAGES if code != "en"]
 def messages_in_the_source():
     return {
         message
-        for package in ("bot.wording", "bot.handlers")
         for _, _, message, _, _ in extract_from_dir(
-            str(files(package)), keywords={"say": None, "label": None}
+            str(files("bot")), keywords={"say": None, "label": None}
         )
     }
 
