@@ -14,7 +14,7 @@ from core.breeds import Breed, breeds
 from core.images import decode
 from core.verdict import Kind, Subject, Verdict
 
-_PHOTO_SIDE = 600
+_PHOTO_SIDE = 450
 
 
 class CardStyle(NamedTuple):

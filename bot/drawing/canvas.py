@@ -1,7 +1,7 @@
 """What every picture is made with: colours, type, crops and rounded shapes."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,7 +96,7 @@ def fit(text: str, weight: str, sizes: range, width: int) -> tuple[str, ImageFon
     return f"{text}…", font
 
 
-@cache
+@lru_cache(maxsize=8)  # each size holds a copy of the font's tables
 def typeface(weight: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(_FONTS / f"Inter-{weight}.otf", size)
 

@@ -12,7 +12,6 @@ from bot.drawing.canvas import (
     PAPER,
     SOFT_INK,
     TRACK,
-    WIDTH,
     Rect,
     fit,
     on_backdrop,
@@ -25,11 +24,12 @@ from bot.drawing.canvas import (
 from core.images import to_jpeg
 from core.verdict import Box
 
-_GAP = 24
-_INNER_WIDTH = WIDTH - 2 * MARGIN
-_TITLE_HEIGHT = 112
-_PROGRESS_HEIGHT = 64
-_FOOTER_HEIGHT = 64
+_WIDTH = 960  # breed photos are 500 px wide, so more would only cost memory
+_GAP = 18
+_INNER_WIDTH = _WIDTH - 2 * MARGIN
+_TITLE_HEIGHT = 80
+_PROGRESS_HEIGHT = 54
+_FOOTER_HEIGHT = 52
 
 
 class Tile(NamedTuple):
@@ -52,39 +52,39 @@ def draw_tiles(
 ) -> bytes:
     """Rows of tiles, under a title, a bar or a picture. A short row is centred."""
     side = (_INNER_WIDTH - (columns - 1) * _GAP) // columns
-    size = 54 if columns <= 2 else 42
+    size = 42 if columns <= 2 else 32
     labels = [[_wrapped(tile.label, size, side) for tile in row] for row in rows]
     heights = [side + _GAP + max(map(len, row)) * (size + 12) for row in labels]
     if above:
-        above = scaled(above, min(_INNER_WIDTH / above.width, 900 / above.height))
+        above = scaled(above, min(_INNER_WIDTH / above.width, 760 / above.height))
     header = (
         _TITLE_HEIGHT * bool(title)
         + _PROGRESS_HEIGHT * (progress is not None)
         + (above.height + _GAP if above else 0)
     )
-    card = Image.new("RGB", (WIDTH, MARGIN + header + sum(heights) + _FOOTER_HEIGHT), PAPER)
+    card = Image.new("RGB", (_WIDTH, MARGIN + header + sum(heights) + _FOOTER_HEIGHT), PAPER)
     draw = ImageDraw.Draw(card)
-    title, font = fit(title, "Bold", range(76, 39, -2), _INNER_WIDTH)
-    draw.text((WIDTH // 2, MARGIN + 68), title, INK, font, "ms")
+    title, font = fit(title, "Bold", range(58, 29, -2), _INNER_WIDTH)
+    draw.text((_WIDTH // 2, MARGIN + 46), title, INK, font, "ms")
     top = MARGIN + _TITLE_HEIGHT * bool(title)
     if progress is not None:
         pill(card, Rect(MARGIN, top, _INNER_WIDTH, 32), TRACK)
         pill(card, Rect(MARGIN, top, max(32, round(progress * _INNER_WIDTH)), 32), FIRST_BAR)
     if above:
-        card.paste(above, ((WIDTH - above.width) // 2, top), rounded(above.size, 28))
+        card.paste(above, ((_WIDTH - above.width) // 2, top), rounded(above.size, 28))
 
     top = MARGIN + header
     for row, row_labels, height in zip(rows, labels, heights, strict=True):
-        left = (WIDTH - len(row) * (side + _GAP) + _GAP) // 2
+        left = (_WIDTH - len(row) * (side + _GAP) + _GAP) // 2
         for tile, lines in zip(row, row_labels, strict=True):
             card.paste(_square(tile, side), (left, top), rounded((side, side), 28))
             for number, line in enumerate(lines, 1):
-                line, font = fit(line, "Bold", range(size, 25, -2), side)
+                line, font = fit(line, "Bold", range(size, 19, -2), side)
                 baseline = top + side + number * (size + 12) - 6
                 draw.text((left + side // 2, baseline), line, INK, font, "ms")
             left += side + _GAP
         top += height
-    draw.text((WIDTH // 2, top + 32), footer, SOFT_INK, typeface("Medium", 42), "ms")
+    draw.text((_WIDTH // 2, top + 24), footer, SOFT_INK, typeface("Medium", 32), "ms")
     return to_jpeg(card)
 
 
@@ -105,12 +105,12 @@ def _square(tile: Tile, side: int) -> Image.Image:
     else:
         square = on_backdrop(scaled(tile.image, side / max(tile.image.size)), (side, side))
     if credit := [line for line in tile.credit if line.strip()]:
-        size = min(30, side // 18)
+        size = min(24, side // 18)
         top = side - len(credit) * (size + 4) - 12
         draw = ImageDraw.Draw(square, "RGBA")
         draw.rectangle((0, top, side, side), (0, 0, 0, 150))
         for number, line in enumerate(credit, 1):
-            line, font = fit(line, "Medium", range(size, 13, -1), side - 36)
+            line, font = fit(line, "Medium", range(size, 10, -1), side - 24)
             draw.text((side // 2, top + number * (size + 4)), line, "white", font, "ms")
     return square
 

@@ -145,9 +145,11 @@ class Dispatcher:
                     await self._limit_rate(attempt)
                 await access.refuse(update, context)
             raise OverQuota
-        if user := update.effective_user:
-            context.user_settings = await context.storage.users.settings(user.id)
-        await which_photo.note(update, context)
+        user = update.effective_user
+        context.user_settings, _ = await asyncio.gather(  # so that they share one round trip
+            context.storage.users.settings(user.id if user else 0),
+            which_photo.note(update, context),
+        )
         if found := handlers.find(update):
             handler, check = found
             if context.settings.pacing and handlers.is_rate_limited(update, handler):
