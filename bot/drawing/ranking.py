@@ -43,8 +43,8 @@ class Bar(NamedTuple):
 
 def draw_card(photo: bytes, title: str, bars: Sequence[Bar], box: Box = WHOLE_PHOTO) -> bytes:
     """The photo, cropped around `box`, above a title and up to five bars."""
-    card = Image.new("RGB", (_CARD_WIDTH, _FIRST_ROW + len(bars) * _ROW_HEIGHT - 20), PAPER)
     portrait = portrait_of(decode(photo, _PORTRAIT), box, _PORTRAIT)
+    card = Image.new("RGB", (_CARD_WIDTH, _FIRST_ROW + len(bars) * _ROW_HEIGHT - 20), PAPER)
     card.paste(portrait, ((_CARD_WIDTH - _PORTRAIT) // 2, MARGIN), rounded(portrait.size, 32))
 
     draw = ImageDraw.Draw(card)

@@ -47,12 +47,9 @@ async def combined(
     if not (is_vouched_for or may_be_one_dog(verdicts)):
         return None
     first = results[0]
-    verdict = combine(
-        [
-            first.verdict,
-            *(p.verdict for p in parts if p.picture.file_unique_id != first.picture.file_unique_id),
-        ]
-    )
+    shown = first.picture.file_unique_id  # the box has to be that of the photo that is drawn on
+    parts_from_shown = sorted(parts, key=lambda part: part.picture.file_unique_id != shown)
+    verdict = combine([part.verdict for part in parts_from_shown])
     ids = tuple(part.id for part in parts)
     result = SavedResult.of(first.asker, first.chat_id, first.picture, verdict, ids)
     return await conversation.storage.history.save(result)

@@ -63,9 +63,8 @@ async def _answer(
     text = answers.answer(language, verdict, subject, own_photo=own)
     if result.parts:
         text = paragraphs(text, answers.from_photos(language, len(result.parts)))
-    if shows_one_dog(verdict) and not verdict.sure and not subject:
-        invitation = answers.invitation(language, verdict.subjects[0])
-        text = paragraphs(text, invitation)
+    if verdict.kind is Kind.DOG and shows_one_dog(verdict) and not (verdict.sure or subject):
+        text = paragraphs(text, answers.invitation(language, verdict.subjects[0]))
     if draw := _drawing(conversation, verdict, subject):
         sent = await _show_drawing(conversation, result, draw, text, keyboard, reply_to)
         if sent and sent.photo and _has_people(verdict, subject):
