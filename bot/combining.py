@@ -1,6 +1,6 @@
 """One verdict from several photos of one dog. `python -m benchmarks.combining` measures it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from core.breeds import breeds
@@ -32,8 +32,12 @@ def combine(verdicts: Sequence[Verdict]) -> Verdict:
     # The bot does not know the model's threshold, so one photo alone must have reached it.
     sure_of = {dog.breeds[0].id for dog in dogs if dog.sure}
     sure = sure_of == {guesses[0].id} and guesses[0].probability >= SURE_FROM
-    doubt = None if sure else _doubt(dogs, guesses)
-    dog = Subject(kind=Kind.DOG, box=dogs[0].box, sure=sure, breeds=guesses, doubt=doubt)
+    cross, photos = Counter(dog.cross for dog in dogs).most_common(1)[0]
+    cross = cross if 2 * photos > len(dogs) and not sure else None
+    doubt = None if sure else Doubt.MIX if cross else _doubt(dogs, guesses)
+    dog = Subject(
+        kind=Kind.DOG, box=dogs[0].box, sure=sure, breeds=guesses, doubt=doubt, cross=cross
+    )
     return Verdict(model=verdicts[0].model, subjects=(dog,))
 
 

@@ -1,4 +1,4 @@
-"""Named crosses and mixed breeds. No model answers with them, but an owner may."""
+"""Named crosses and mixed breeds. The models name only a few, but an owner may name any."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -9,6 +9,7 @@ from bot.labels import NOT_A_DOG, Label
 from bot.wording.breeds import bold, family_type, mid_sentence, name, with_article
 from bot.wording.language import Language, lines, paragraphs
 from core.breeds import breeds
+from core.crosses import crosses
 from core.verdict import Doubt, Guess, Kind, NotADog, Subject, Verdict
 
 ICONS = {Kind.DOG: "🐶", Kind.HUMAN: "🙂"}
@@ -166,6 +167,8 @@ def headline(language: Language, subjects: Sequence[Subject]) -> str:
 
 
 def subject_label(language: Language, subject: Subject) -> str:
+    if cross := crosses().get(subject.cross or ""):
+        return cross.name_in(language.code) + "?"
     doubtful = subject.kind is Kind.DOG and not subject.sure
     return name(language, subject.breeds[0]) + ("?" if doubtful else "")
 
@@ -226,6 +229,12 @@ def _brief(language: Language, subject: Subject) -> Markup:
     if subject.sure or len(subject.breeds) == 1:
         return Markup("🐶 {}").format(_scored(language, best))
     second, reason = subject.breeds[1], _reason(language, subject)
+    if cross := crosses().get(subject.cross or ""):
+        # Translators: {a_cross} is the bare name, with "a" or "an" in English only.
+        return language.say(
+            "🐶 Probably a mix, and perhaps {a_cross}",
+            a_cross=with_article(language, cross.name_in(language.code)),
+        )
     if _doubt_of(subject) is Doubt.MIX:
         # No percentages here: beside "a mix" they would read as shares of its ancestry.
         return language.say(

@@ -227,3 +227,9 @@ def test_a_doubt_that_cannot_be_worded_is_neutral():
 @pytest.mark.parametrize(("code", "words"), [("ru", "Это мопс!"), ("uk", "Це мопс!")])
 def test_a_breed_is_a_common_noun_in_russian_and_ukrainian(code, words):
     assert words in shown(answers.answer(get_language(code), dog("pug")))
+
+
+def test_a_cross_that_the_model_names_is_named():
+    puggle = in_doubt(Doubt.MIX, "beagle", "boxer").model_copy(update={"cross": "puggle"})
+    assert every_form(EN, puggle)[0] == "🐶 Probably a mix, and perhaps a Puggle."
+    assert answers.subject_label(EN, puggle) == "Puggle?"
