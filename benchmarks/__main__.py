@@ -9,7 +9,7 @@ from core.machine import core_count
 from core.settings import load_settings
 from inference.runtimes import choose_engine
 
-# About half of the photos end at the first pass, so the median of a few dozen swings widely.
+# Photos end at different stages, so the median of a few dozen swings widely.
 CHAT_PHOTOS = 200
 
 
@@ -24,7 +24,7 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--photos", type=int, default=400, help="how many; at most 1,000")
+    parser.add_argument("--photos", type=int, default=400, help="how many; at most 480")
     parser.add_argument("--files", type=int, nargs="+", default=[1, 100], help="folder sizes")
     args = parser.parse_args()
     if not PHOTOS.is_dir():

@@ -13,7 +13,8 @@ from core.settings import load_settings
 from training.data.photo_sets import Photo, read_photo_set
 
 PHOTOS = Path(__file__).resolve().parents[2] / "shared" / "photos"
-MIX = {"common": 0.6, "rare": 0.1, "people": 0.2, "others": 0.1}
+EVERYDAY = PHOTOS.with_name("everyday")
+MIX = {"pets": 0.25, "shelter": 0.25, "outings": 0.1, "common": 0.1, "people": 0.2, "others": 0.1}
 
 
 def _jpeg(image: Image.Image) -> bytes:
@@ -29,7 +30,7 @@ def _test_set(name: str) -> list[Photo]:
 
 @cache
 def _test_photos() -> list[Photo]:
-    return read_photo_set(PHOTOS, load_settings(), for_training=False).select("test")
+    return read_photo_set([PHOTOS, EVERYDAY], load_settings(), for_training=False).select("test")
 
 
 def mix(count: int, seed: int = 0) -> list[bytes]:

@@ -103,6 +103,9 @@ def throughput(photos: Sequence[bytes]) -> Iterator[Row]:
         }
         for way, rate in rates.items():
             yield f"Photos per second, {model}, through {way}", f"{rate:.1f}: {rate / classic:.1f}x"
+    _identify(photos, MANY_FILES, model="large")
+    rate = _identify_rate(few, model="large")
+    yield "Photos per second, large, through identify", f"{rate:.1f}: {rate / classic:.1f}x"
     fast, stock = (_identify_rate(few, model="default", precision=p) for p in ("auto", "full"))
     yield (
         "default against itself in eager fp32",

@@ -13,6 +13,7 @@ from telegram.error import TelegramError
 
 from bot.api.polling import WEBHOOK_IS_SET
 from bot.api.transport import Transport, check_token, make_bot
+from bot.breed_photos import BreedPhotos
 from bot.inbox.dispatcher import STILL_WAITING_SECONDS
 from bot.inbox.queue import Inbox
 from bot.storage import inbox_prefix
@@ -213,6 +214,7 @@ async def _workers(queue: JobQueue, oldest_update_seconds: float) -> AsyncIterat
 
 
 async def machine(settings: Settings) -> AsyncIterator[Finding]:
+    BreedPhotos.of(settings)  # refuses a folder that is not there, as the bot would
     total = memory_bytes()
     free = min(total, psutil.virtual_memory().available)
     summary = f"{core_count()} cores, and {total / GB:.1f} GB of memory with {free / GB:.1f} free."

@@ -113,6 +113,38 @@ def test_a_tall_screenshot_gives_its_photos_answer(model, photo_of, background):
     assert overlap(verdict.subjects[0].box, (0.13, 0.107, 0.87, 0.449)) > 0.5
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_photo_gets_the_upright_answer(model, photo_of, turns):
+    upright = photo_of("beagle")
+    assert best(ask(model, upright.rotate(90 * turns, expand=True))) == ["beagle"]
+
+
+def test_a_dog_at_one_end_of_a_panorama_is_boxed_there(model, photo_of):
+    panorama = ImageOps.fit(Image.effect_noise((90, 20), 30).convert("RGB"), (1800, 400))
+    panorama.paste(ImageOps.fit(photo_of("beagle"), (400, 400)), (1300, 0))
+    verdict = ask(model, panorama)
+    assert best(verdict) == ["beagle"]
+    assert overlap(verdict.subjects[0].box, (1300 / 1800, 0, 1700 / 1800, 1)) > 0.4
+
+
+@pytest.mark.parametrize("breed", ["irish-terrier", "maltese", "briard"])
+def test_dogs_of_one_breed_in_one_photo_are_each_answered(default, shared, breed):
+    [verdict] = default.identify([(shared / f"photos/test/seed133/{breed}/002.webp").read_bytes()])
+    assert [subject.kind for subject in verdict.subjects].count(Kind.DOG) > 1
+
+
+@pytest.mark.parametrize("name", ["scenes/012", "scenes/018"])
+def test_one_dog_is_answered_once(default, shared, name):
+    [verdict] = default.identify([(shared / f"photos/test/{name}.webp").read_bytes()])
+    assert [subject.kind for subject in verdict.subjects].count(Kind.DOG) == 1
+
+
+@pytest.mark.parametrize("name", ["scenes/005", "scenes/012", "others/082"])
+def test_a_hand_a_back_or_a_desk_gets_no_look_alike(default, shared, name):
+    [verdict] = default.identify([(shared / f"photos/test/{name}.webp").read_bytes()])
+    assert Kind.HUMAN not in [subject.kind for subject in verdict.subjects]
+
+
 def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
     row = Image.new("RGB", (1200, 600))
     for place, word in enumerate(["lfw", "pug", "dalmatian"]):
