@@ -16,7 +16,6 @@ lazy from inference.loading import load_recognizer
 
 
 def _classic(settings: Settings) -> Callable[[bytes], str]:
-
     recognizer = load_recognizer(settings.model_copy(update={"model": "classic"}))
 
     def describe(photo: bytes) -> str:

@@ -153,7 +153,6 @@ def corners(photos: Sequence[bytes]) -> Iterator[Row]:
 
 
 def _giga_multiply_adds(backbone: Backbone) -> float:
-
     module = build(backbone, load_settings())
     # The counter cannot see into the processor's fused attention.
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:

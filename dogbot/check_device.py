@@ -18,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> int:
-
     engine = choose_engine(settings)
     if engine is Engine.CPU_PLAIN or settings.model == "classic":
         raise SetupError(

@@ -232,6 +232,5 @@ async def machine(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def model(settings: Settings) -> AsyncIterator[Finding]:
-
     for line in describe(settings):
         yield "ok", line

@@ -154,7 +154,6 @@ def _classic_checks(
 
 
 def _show(evaluation: Evaluation, names: dict[str, str]) -> None:
-
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 120

@@ -107,13 +107,11 @@ def _choose(photos: PhotoSet, args: argparse.Namespace) -> PhotoSet:
 
 
 def _train_heads(photos: PhotoSet, args: argparse.Namespace, settings: Settings) -> None:
-
     heads.train(photos, args.out, settings, recipe=args.recipe, seed=args.seed)
     write_record(args.out, record_of(photos, args.recipe, args.seed))
 
 
 def _train_network(photos: PhotoSet, args: argparse.Namespace, settings: Settings) -> None:
-
     recipe = RECIPES[args.recipe]
     recipe = replace(
         recipe,

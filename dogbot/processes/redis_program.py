@@ -39,7 +39,6 @@ def find_redis(cache_dir: Path) -> Path | None:
 
 
 async def _install(prefix: Path, downloads: Path) -> None:
-
     packages = await solve(
         ["conda-forge"],
         ["valkey-server"],

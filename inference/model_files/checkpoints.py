@@ -22,7 +22,6 @@ WEIGHTS = "model.safetensors"
 
 
 def download_folder() -> Path:
-
     return Path(HF_HUB_CACHE)
 
 
@@ -32,7 +31,6 @@ def is_at_hand(download: Download, settings: Settings) -> bool:
 
 
 def _cached(download: Download, filename: str) -> Path | None:
-
     cached = try_to_load_from_cache(download.repository, filename, revision=download.revision)
     return Path(cached) if isinstance(cached, str) else None
 

@@ -72,7 +72,6 @@ def from_transformers(class_name: str, backbone: Backbone, settings: Settings) -
 
 
 def _timm(backbone: Backbone, settings: Settings) -> nn.Module:
-
     network: nn.Module = timm.create_model(backbone.architecture)
     network.load_state_dict(_tensors(weight_files(backbone, settings)))
     network.reset_classifier(0)  # type: ignore[operator]

@@ -137,7 +137,6 @@ def _stanford_splits(data: Path, root: Path) -> dict[str, Split]:
 
 
 def _read_matlab_list(path: Path) -> list[str]:
-
     try:
         return [str(cell[0]) for cell in loadmat(path)["file_list"].ravel()]
     except (matlab.MatReadError, OSError, ValueError, KeyError, IndexError) as error:

@@ -54,7 +54,6 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
     """The unit embeddings of `texts`, by the text tower that goes with the backbone."""
 
     def compute(indexes: Sequence[int]) -> Floats:
-
         tokenizer, tower = text_tower()
         batch = [texts[index].lower() for index in indexes]
         tokens = tokenizer(
@@ -66,7 +65,6 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
 
     @cache
     def text_tower() -> tuple[Callable[..., Any], Callable[..., Any]]:
-
         if backbone.download is None:
             raise SetupError(f"{backbone.id} has no download to take its text tower from.")
         tower = from_transformers(
