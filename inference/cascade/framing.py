@@ -18,7 +18,8 @@ PANORAMA_MIN_ASPECT = 2.2
 # In short sides of a panorama: how far its windows lie apart, and what is kept of it.
 WINDOW_STEP, WINDOW_MARGIN, MIN_KEPT_LENGTH = 1 / 3, 0.15, 1.2
 MAX_WINDOWS = 24
-WINDOW_MIN_PROBABILITY = 0.8
+# The best window's least probability of a subject, and the share of it that others need.
+WINDOW_MIN_PROBABILITY, WINDOW_MIN_SHARE = 0.4, 0.85
 # A photo is tried other ways up below this probability of being upright as it is, and is turned
 # if another way's log-odds are better by the margin. Few photos are sideways, and dogs lie down.
 UPRIGHT_PROBABILITY, TURN_MIN_MARGIN = 0.5, 3.0
@@ -73,16 +74,14 @@ class Framer:
             return (first, 0, last, 1) if image.width > image.height else (0, first, 1, last)
 
         count = min(MAX_WINDOWS, round((length - 1) / WINDOW_STEP) + 1)
-        centres: list[float] = np.linspace(0.5, length - 0.5, count).tolist()
+        centres = np.linspace(0.5, length - 0.5, count)
         windows = self._classifier.first_pass(
-            [crop(image, stretch(centre - 0.5, centre + 0.5)) for centre in centres]
+            [crop(image, stretch(centre - 0.5, centre + 0.5)) for centre in centres.tolist()]
         )
         for kind in Kind.DOG, Kind.HUMAN:
-            if found := [
-                centre
-                for centre, window in zip(centres, windows, strict=True)
-                if window.scores.kinds[kind] >= WINDOW_MIN_PROBABILITY
-            ]:
+            probabilities = np.array([window.scores.kinds[kind] for window in windows])
+            if probabilities.max() >= WINDOW_MIN_PROBABILITY:
+                found = centres[probabilities >= WINDOW_MIN_SHARE * probabilities.max()].tolist()
                 start = 0 if found[0] == centres[0] else found[0] - WINDOW_MARGIN
                 end = length if found[-1] == centres[-1] else found[-1] + WINDOW_MARGIN
                 widening = max(0, MIN_KEPT_LENGTH - (end - start)) / 2

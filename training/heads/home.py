@@ -41,8 +41,11 @@ WITH_NAMES, WITHOUT_NAMES = Blend(0.35, 65, 1.15), Blend(0.8, 0, 1)
 THIRD_PASS, THIRD_PASS_HOME_COMMONNESS = Blend(0.45, 60, 0.1), 0.6
 TEACHER = Blend(0.25, 85, 1.5)
 THIRD_PASS_BELOW = 0.9
-# On a home photo: the probability from which a dog gets no second pass, and from which it is sure.
-HOME_SETTLED_FROM, HOME_SURE_FROM = 0.97, 0.92
+# On a home photo, by the last pass's backbone: the probabilities from which a dog gets no second
+# pass, and from which an answer is right 95% of the time.
+THRESHOLDS_WITHOUT_NAMES = 0.7, 0.97
+THRESHOLDS_WITH_NAMES = 0.97, 0.93
+THRESHOLDS_WITH_THIRD_PASS = 0.97, 0.9
 # People send far more home photos than posed ones, which the training photos do not reflect.
 HOME_LOG_ODDS = 2
 MIN_HOME_PHOTOS, HOME_PHOTOS, TAUGHT_PHOTOS, POSED_PHOTOS_PER_BREED = 200, 1400, 600, 5
@@ -85,9 +88,10 @@ class HomeFitter:
         """The tensors that go with these two passes' posed heads."""
         taught = self._home[:TAUGHT_PHOTOS]
         answers = self._teachers_answers(taught, second)
+        settled, sure = self._thresholds()
         tensors: Tensors = {
-            "breed.home_settled_from": np.array(HOME_SETTLED_FROM),
-            "breed.home_sure_from": np.array(HOME_SURE_FROM),
+            "breed.home_settled_from": np.array(settled),
+            "breed.home_sure_from": np.array(sure),
         }
         for prefix, stages, posed in ("", FIRST, first), ("second_", BOTH, second):
             inputs = self._inputs(stages, list(map(plain, taught)))
@@ -101,6 +105,13 @@ class HomeFitter:
             tensors |= head.tensors(f"{prefix}home_breed")
             tensors |= self._home_or_posed(stages, scales).tensors(f"{prefix}home")
         return tensors
+
+    def _thresholds(self) -> tuple[float, float]:
+        if "third" in self._inputs.stages:
+            return THRESHOLDS_WITH_THIRD_PASS
+        return (
+            THRESHOLDS_WITH_NAMES if self._inputs.has_texts("second") else THRESHOLDS_WITHOUT_NAMES
+        )
 
     def _blended(self, posed: Linear, names: Floats, blend: Blend) -> Linear:
         even = posed.bias - COMMONNESS_POWER * self._commonness
