@@ -1,7 +1,8 @@
 """Frames a doubtful photo anew: out of a screenshot, out of a panorama, and the right way up."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +34,15 @@ class Framed:
     whole: ClassifiedCrop
 
 
+def _is_panorama(framed: Framed) -> bool:
+    return max(framed.photo.image.size) >= PANORAMA_MIN_ASPECT * min(framed.photo.image.size)
+
+
+def _as_scene(framed: Framed) -> Framed:
+    scores = replace(framed.whole.scores, scene_odds=math.inf)
+    return replace(framed, whole=replace(framed.whole, scores=scores))
+
+
 class Framer:
     def __init__(self, classifier: Classifier, orientation: Linear) -> None:
         self._classifier = classifier
@@ -40,7 +50,11 @@ class Framer:
 
     def __call__(self, photos: Sequence[Framed]) -> list[Framed]:
         framed = self._cropped(photos, self._in_screenshot)
-        framed = self._cropped(framed, self._in_panorama)
+        # What is kept of a panorama may still be wide, and the detector frames a dog more closely.
+        framed = [
+            _as_scene(after) if _is_panorama(before) and self._is_doubtful(after) else after
+            for before, after in zip(framed, self._cropped(framed, self._in_panorama), strict=True)
+        ]
         return [self._upright(each) if self._is_doubtful(each) else each for each in framed]
 
     def _is_doubtful(self, framed: Framed) -> bool:
@@ -64,10 +78,10 @@ class Framer:
 
     def _in_panorama(self, framed: Framed) -> Box:
         """The stretch of a panorama in which square windows show dogs or, failing that, people."""
+        if not _is_panorama(framed):
+            return WHOLE_PHOTO
         image = framed.photo.image
         length = max(image.size) / min(image.size)
-        if length < PANORAMA_MIN_ASPECT:
-            return WHOLE_PHOTO
 
         def stretch(start: float, end: float) -> Box:
             first, last = max(0, start / length), min(1, end / length)

@@ -59,7 +59,7 @@ class Cascade:
             good = {place: each.photo for place, each in zip(good, framed, strict=True)}
             wholes = [each.whole for each in framed]
         # 4. The second pass, for portraits in doubt. It may find that one is a scene after all.
-        wholes = self._classifier.second_pass(wholes, skip_scenes=True)
+        wholes = self._classifier.second_pass(wholes, skip_scenes=bool(self._detector))
         # 5. The detector, for scenes.
         findings = self._find_subjects(good, dict(zip(good, wholes, strict=True)))
         # 6. The third pass, for dogs that are still in doubt.
