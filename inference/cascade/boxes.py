@@ -6,6 +6,13 @@ from PIL import Image
 
 from core.verdict import Box
 
+# Wider than a camera's 16:9, as two photos side by side are.
+WIDE_ASPECT = 1.8
+
+
+def is_wide(image: Image.Image) -> bool:
+    return image.width >= WIDE_ASPECT * image.height
+
 
 def area(box: Box) -> float:
     return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])

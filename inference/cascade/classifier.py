@@ -1,6 +1,5 @@
 """What one picture shows: a quick first pass, and slower ones where that leaves doubt."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -11,6 +10,7 @@ from PIL import Image
 from core.settings import Settings
 from core.verdict import Kind, NotADog
 from inference.arrays import Floats, sigmoid, softmax, unit
+from inference.cascade.boxes import is_wide
 from inference.cascade.head_inputs import HeadInputs, ImageNetReader, InputReader, TextScoredReader
 from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS, CrossHead, Linear, log_odds
 from inference.model_files.folder import ModelFolder, Stage, Threshold
@@ -177,7 +177,7 @@ class Classifier:
         self._third = _ThirdPass(model, third) if third else None
         self._breed_scorer = breed_scorer
         self._settled = model.threshold("settled_from", 0)
-        self._settled_scene_odds = float(model.tensors.get("scene.settled_below", math.inf))
+        self._settled_scene_odds = model.tensors.get("scene.settled_below")
 
     def first_pass(self, images: Sequence[Image.Image]) -> list[ClassifiedCrop]:
         if not images:
@@ -196,7 +196,7 @@ class Classifier:
             place: crop
             for place, crop in enumerate(crops)
             if not (crop.had_second_pass or (skip_scenes and crop.scores.is_scene))
-            and (self.is_in_doubt(crop.scores) or self._may_be_scene(crop.scores))
+            and (self.is_in_doubt(crop.scores) or self._may_be_scene(crop))
         }
         if not (self._second and doubtful):
             return list(crops)
@@ -223,8 +223,10 @@ class Classifier:
             for i, dog in enumerate(dogs)
         ]
 
-    def _may_be_scene(self, scores: Scores) -> bool:
-        return scores.kind is Kind.DOG and scores.scene_odds > self._settled_scene_odds
+    def _may_be_scene(self, crop: ClassifiedCrop) -> bool:
+        if self._settled_scene_odds is None or crop.scores.kind is not Kind.DOG:
+            return False
+        return is_wide(crop.image) or crop.scores.scene_odds > float(self._settled_scene_odds)
 
     def is_in_doubt(self, scores: Scores) -> bool:
         if scores.kinds[scores.kind] < SETTLED_KIND_PROBABILITY:

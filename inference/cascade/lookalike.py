@@ -9,8 +9,9 @@ from inference.cascade.heads import Linear, log_odds
 from inference.cascade.ranking import best_guesses
 from inference.model_files.folder import ModelFolder
 
-# The log-odds of a face that a person needs. A portrait is given the benefit of the doubt.
-PORTRAIT_FACE_ODDS, SCENE_FACE_ODDS = -2.0, 0.25
+# The log-odds of a face that a person needs: in a portrait, as a scene's main subject, and beside
+# another subject. To tell someone that nobody is there is worse than to leave out a bystander.
+PORTRAIT_FACE_ODDS, MAIN_FACE_ODDS, FURTHER_FACE_ODDS = -2.0, -0.7, 0.25
 
 
 def face_inputs(outputs: Floats, first_outputs: Floats | None) -> Floats:
@@ -39,7 +40,6 @@ class LookAlike:
         shares = softmax(self._head(face_inputs(outputs, first_outputs)[None])[0])
         return best_guesses(self._breeds, shares, top)
 
-    def is_face(self, outputs: Floats, *, in_scene: bool) -> bool:
+    def is_face(self, outputs: Floats, least_odds: float) -> bool:
         """Whether it is more than a hand, a leg or a back, so far as the model can tell."""
-        least = SCENE_FACE_ODDS if in_scene else PORTRAIT_FACE_ODDS
-        return not self._face or bool(log_odds(self._face(unit(outputs[None])))[0] >= least)
+        return not self._face or bool(log_odds(self._face(unit(outputs[None])))[0] >= least_odds)

@@ -1,6 +1,6 @@
 """From photos to verdicts. Each stage runs only on the photos that need it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,12 +17,35 @@ from inference.cascade.doubt import DoubtReader
 from inference.cascade.faces import crop_face
 from inference.cascade.framing import Framed, Framer
 from inference.cascade.heads import Linear
-from inference.cascade.lookalike import LookAlike
+from inference.cascade.lookalike import (
+    FURTHER_FACE_ODDS,
+    MAIN_FACE_ODDS,
+    PORTRAIT_FACE_ODDS,
+    LookAlike,
+)
 from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
 from inference.cascade.scenes import DetectedSubject, Findings, as_portrait, find_subjects
 from inference.model_files.folder import ModelFolder, Stage
 from inference.runtimes import LoadedBackbone
 from inference.threads import parallel_map
+
+
+def _people(findings: Iterable[Findings]) -> dict[DetectedSubject, float]:
+    """Each person, with the log-odds of a face that they need."""
+
+    def least_odds(person: DetectedSubject, found: Findings) -> float:
+        if person is not found.subjects[0]:
+            return FURTHER_FACE_ODDS
+        return (
+            MAIN_FACE_ODDS if found.whole.scores.is_scene or person.is_face else PORTRAIT_FACE_ODDS
+        )
+
+    return {
+        subject: least_odds(subject, found)
+        for found in findings
+        for subject in found.subjects
+        if subject.kind is Kind.HUMAN
+    }
 
 
 class Cascade:
@@ -65,8 +88,7 @@ class Cascade:
         # 6. The third pass, for dogs that are still in doubt.
         findings = self._with_third_pass(findings)
         # 7. A look-alike for each person.
-        people = [s for found in findings.values() for s in found.subjects if s.kind is Kind.HUMAN]
-        lookalikes = self._lookalikes(people, top)
+        lookalikes = self._lookalikes(_people(findings.values()), top)
 
         return [
             self._verdict(good[place], findings[place], lookalikes, top)
@@ -98,11 +120,11 @@ class Cascade:
         }
 
     def _lookalikes(
-        self, people: Sequence[DetectedSubject], top: int
+        self, people: Mapping[DetectedSubject, float], top: int
     ) -> dict[DetectedSubject, tuple[Guess, ...]]:
         """The look-alikes of those people who show a face."""
         cropped = parallel_map(
-            lambda p: p.crop.image if p.is_face else crop_face(p.crop.image), people
+            lambda p: p.crop.image if p.is_face else crop_face(p.crop.image), list(people)
         )
         faces = dict(zip(people, cropped, strict=True))
         outputs = self._face_outputs("face", faces)
@@ -110,7 +132,7 @@ class Cascade:
         return {
             person: self._lookalike.guesses(row, firsts.get(person), top)
             for person, row in outputs.items()
-            if self._lookalike.is_face(row, in_scene=person.is_face or person.crop.scores.is_scene)
+            if self._lookalike.is_face(row, people[person])
         }
 
     def _face_outputs(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from PIL import Image
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO, Box, Kind
-from inference.cascade.boxes import area, around, crop, overlap, shared_area, within
+from inference.cascade.boxes import area, around, crop, is_wide, overlap, shared_area, within
 from inference.cascade.classifier import ClassifiedCrop, Classifier
 from inference.cascade.detector import (
     CLEAR_CONFIDENCE,
@@ -36,6 +36,9 @@ ZOOM_MIN_CONFIDENCE, ZOOM_MIN_SIDE = 0.03, 0.3
 # only clear ones do.
 SEVERAL_DOGS_ODDS, ONE_DOG_ODDS = 0.3, -1.5
 SECOND_DOG_MIN_RELATIVE_AREA = 0.25
+# The detector misses close-ups side by side, so from these log-odds each half is proposed instead.
+WIDE_PAIR_ODDS = -0.8
+HALVES = [Detection((left, 0.05, left + 0.42, 0.95), 0.5) for left in (0.04, 0.54)]
 # The ranges in which each one's probability of a dog is believed. The detector knows no wolf, so
 # it can never insist.
 DETECTOR_PROBABILITY_RANGE, CLASSIFIER_PROBABILITY_RANGE = (0.02, 0.9), (0.001, 0.999)
@@ -105,9 +108,9 @@ def _classify(
     image: Image.Image, whole: ClassifiedCrop, found: Detections, classifier: Classifier
 ) -> Findings:
     """Classifies each detection's crop, and chooses the subjects."""
-    if found.animals:
+    if found.animals or is_wide(image):
         [whole] = classifier.second_pass([whole])
-        found = replace(found, animals=_recounted(found, whole.scores.several_dogs_odds))
+        found = replace(found, animals=_recounted(found, whole))
     is_portrait = len(found.animals) == 1 and area(found.animals[0].box) >= PORTRAIT_MIN_AREA
     bodies = [] if is_portrait else [crop(image, a.box, CROP_MARGIN) for a in found.animals]
     faces = parallel_map(crop_face, [crop(image, person.box) for person in found.people])
@@ -129,8 +132,13 @@ def _classify(
     return _choose_subjects(dogs, people, whole)
 
 
-def _recounted(found: Detections, several_dogs_odds: float) -> list[Detection]:
+def _recounted(found: Detections, whole: ClassifiedCrop) -> list[Detection]:
     """The animals, with the whole photo's word on how many dogs there are."""
+    several_dogs_odds = whole.scores.several_dogs_odds
+    if len(found.animals) < 2 and is_wide(whole.image) and several_dogs_odds > WIDE_PAIR_ODDS:
+        return HALVES
+    if not found.animals:
+        return []
     surest, *others = found.animals
     if -math.inf < several_dogs_odds < ONE_DOG_ODDS and surest.confidence >= CLEAR_CONFIDENCE:
         return [surest, *(other for other in others if other.confidence >= CLEAR_CONFIDENCE)]

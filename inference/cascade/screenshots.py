@@ -25,7 +25,7 @@ def photo_area_on_phone(image: Image.Image) -> Box:
     if max(image.size) / min(image.size) < PHONE_SCREEN or not len(pieces := _pictures(image)):
         return WHOLE_PHOTO
     # Pieces of like size stay together, such as two dogs before a white wall.
-    return _bounds(pieces[pieces[:, 4] >= pieces[:, 4].max() / 2])
+    return _bounds(pieces[pieces[:, 4] >= pieces[:, 4].max() / 4])
 
 
 def photo_area_on_wide_screen(image: Image.Image) -> Box:
