@@ -10,8 +10,6 @@ EVERYDAY_SETS = ("pets", "shelter", "outings", "amateur", "crosses")
 """Photos as people take them, rather than posed ones."""
 HOME_SET = "shelter"
 """Dogs of the breeds and mixes that people really keep, with no label."""
-AMATEUR_SET = "amateur"
-"""Owners' better photos."""
 CROSSES_SET = "crosses"
 """Crossbreeds. A photo's breeds are the parents, and the cross itself if it is a breed of ours."""
 FAMILIAR_BREEDS = "familiar-breeds.txt"

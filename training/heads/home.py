@@ -16,7 +16,7 @@ from inference.arrays import Floats, softmax, unit
 from inference.cascade.heads import Linear
 from inference.model_files.backbones import Backbone
 from inference.model_files.folder import Label, Stage, Tensors
-from training.data.conventions import AMATEUR_SET, HOME_SET
+from training.data.conventions import HOME_SET
 from training.data.photo_sets import Photo, PhotoSet
 from training.heads import texts, training_sets
 from training.heads.breed_head import distil
@@ -37,7 +37,7 @@ class Blend:
 
 
 # At home the names are worth as much as the head, which has learnt the look of posed photos.
-WITH_NAMES, WITHOUT_NAMES = Blend(0.35, 65, 1.2), Blend(0.8, 0, 1)
+WITH_NAMES, WITHOUT_NAMES = Blend(0.35, 65, 1.15), Blend(0.8, 0, 1)
 THIRD_PASS, THIRD_PASS_HOME_COMMONNESS = Blend(0.45, 60, 0.1), 0.6
 TEACHER = Blend(0.25, 85, 1.5)
 THIRD_PASS_BELOW = 0.9
@@ -47,9 +47,8 @@ THRESHOLDS_WITHOUT_NAMES = 0.7, 0.97
 THRESHOLDS_WITH_NAMES = 0.97, 0.93
 THRESHOLDS_WITH_THIRD_PASS = 0.97, 0.9
 # People send far more home photos than posed ones, which the training photos do not reflect.
-HOME_LOG_ODDS = 1.5
+HOME_LOG_ODDS = 2
 MIN_HOME_PHOTOS, HOME_PHOTOS, TAUGHT_PHOTOS, POSED_PHOTOS_PER_BREED = 200, 1400, 600, 5
-AMATEUR_PHOTOS = 300
 TEACHING_L2 = 0.3
 
 
@@ -76,9 +75,6 @@ class HomeFitter:
             for group in training_sets.by_breed(posed).values()
             for photo in group[:POSED_PHOTOS_PER_BREED]
         ]
-        # Neater than a shelter's photos, and still no show photos. Their labels are not used.
-        amateur = [p for p in photos.select("train", "valid") if p.set == AMATEUR_SET]
-        self._amateur = training_sets.shuffled(amateur)[:AMATEUR_PHOTOS]
         self._inputs = inputs
         self._teacher = teacher
         self._prompts = texts.breed_prompts(photos.labels)
@@ -132,7 +128,7 @@ class HomeFitter:
         return softmax(own(joined(self._inputs(BOTH, views))) + TEACHER.names * cosines)
 
     def _home_or_posed(self, stages: Sequence[Stage], scales: Floats) -> Linear:
-        photos = self._home + self._outings + self._posed + self._amateur
+        photos = self._home + self._outings + self._posed
         # Half are saved again, or the head would learn each source's size and compression.
         views = [view(photo) for photo, view in zip(photos, cycle([plain, resaved]))]
         matrix = joined(self._inputs(stages, views))
