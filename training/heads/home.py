@@ -43,11 +43,13 @@ TEACHER = Blend(0.25, 85, 1.5)
 THIRD_PASS_BELOW = 0.9
 # On a home photo, by the last pass's backbone: the probabilities from which a dog gets no second
 # pass, and from which an answer is right 95% of the time.
-THRESHOLDS_WITHOUT_NAMES = 0.7, 0.97
+THRESHOLDS_WITHOUT_NAMES = 0.7, 0.98
 THRESHOLDS_WITH_NAMES = 0.97, 0.93
 THRESHOLDS_WITH_THIRD_PASS = 0.97, 0.9
-# People send far more home photos than posed ones, which the training photos do not reflect.
-HOME_LOG_ODDS = 2
+# People send far more home photos than posed ones, which the training photos do not reflect. A
+# model with no text scores tells them apart less well, so it leans only as far as it must to keep
+# obscure breeds off a shelter's dogs.
+HOME_LOG_ODDS_WITH_NAMES, HOME_LOG_ODDS_WITHOUT_NAMES = 2, -0.5
 MIN_HOME_PHOTOS, HOME_PHOTOS, TAUGHT_PHOTOS, POSED_PHOTOS_PER_BREED = 200, 1400, 600, 5
 TEACHING_L2 = 0.3
 
@@ -134,5 +136,6 @@ class HomeFitter:
         matrix = joined(self._inputs(stages, views))
         is_home = np.array([photo.traits.is_everyday for photo in photos])
         head = fit_yes_or_no(matrix, is_home, scales)
-        head.bias[0] += HOME_LOG_ODDS
+        has_names = self._inputs.has_texts("second")
+        head.bias[0] += HOME_LOG_ODDS_WITH_NAMES if has_names else HOME_LOG_ODDS_WITHOUT_NAMES
         return head
