@@ -7,11 +7,20 @@ from core.verdict import Guess
 from inference.arrays import Floats, softmax, unit
 from inference.cascade.heads import Linear, log_odds
 from inference.cascade.ranking import best_guesses
+from inference.cascade.scenes import DetectedSubject, Findings
 from inference.model_files.folder import ModelFolder
 
 # The log-odds of a face that a person needs: in a portrait, as a scene's main subject, and beside
 # another subject. To tell someone that nobody is there is worse than to leave out a bystander.
 PORTRAIT_FACE_ODDS, MAIN_FACE_ODDS, FURTHER_FACE_ODDS = -2.0, -0.7, 0.25
+# Beside another subject, one whom the photo's top edge cuts is mostly a pair of legs.
+CUT_OFF_FACE_ODDS, CUT_OFF_MAX_TOP = 2.0, 0.01
+
+
+def least_face_odds(person: DetectedSubject, found: Findings) -> float:
+    if person is not found.subjects[0]:
+        return CUT_OFF_FACE_ODDS if person.box[1] <= CUT_OFF_MAX_TOP else FURTHER_FACE_ODDS
+    return MAIN_FACE_ODDS if found.whole.scores.is_scene or person.is_face else PORTRAIT_FACE_ODDS
 
 
 def face_inputs(outputs: Floats, first_outputs: Floats | None) -> Floats:

@@ -17,12 +17,7 @@ from inference.cascade.doubt import DoubtReader
 from inference.cascade.faces import crop_face
 from inference.cascade.framing import Framed, Framer
 from inference.cascade.heads import Linear
-from inference.cascade.lookalike import (
-    FURTHER_FACE_ODDS,
-    MAIN_FACE_ODDS,
-    PORTRAIT_FACE_ODDS,
-    LookAlike,
-)
+from inference.cascade.lookalike import LookAlike, least_face_odds
 from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
 from inference.cascade.scenes import DetectedSubject, Findings, as_portrait, find_subjects
 from inference.model_files.folder import ModelFolder, Stage
@@ -33,15 +28,8 @@ from inference.threads import parallel_map
 def _people(findings: Iterable[Findings]) -> dict[DetectedSubject, float]:
     """Each person, with the log-odds of a face that they need."""
 
-    def least_odds(person: DetectedSubject, found: Findings) -> float:
-        if person is not found.subjects[0]:
-            return FURTHER_FACE_ODDS
-        return (
-            MAIN_FACE_ODDS if found.whole.scores.is_scene or person.is_face else PORTRAIT_FACE_ODDS
-        )
-
     return {
-        subject: least_odds(subject, found)
+        subject: least_face_odds(subject, found)
         for found in findings
         for subject in found.subjects
         if subject.kind is Kind.HUMAN

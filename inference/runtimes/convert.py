@@ -36,6 +36,8 @@ def convert(
 def root_cause(error: BaseException) -> str:
     """The first error of a chain, on one line. The libraries wrap it in general advice."""
     while earlier := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        if str(earlier).startswith("lazy import of"):  # Python gives that as the cause
+            break
         error = earlier
     return textwrap.shorten(f"{type(error).__name__}: {error}", 400)
 

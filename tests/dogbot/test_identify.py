@@ -39,7 +39,14 @@ def test_json_has_a_line_for_each_file_spelled_as_given(identify, shared, tmp_pa
         "probability": pytest.approx(1, abs=0.1),
     }
     assert dog["subjects"] == [
-        {"kind": "dog", "box": [0, 0, 1, 1], "sure": True, "breeds": dog["breeds"]}
+        {
+            "kind": "dog",
+            "box": [0, 0, 1, 1],
+            "sure": True,
+            "breeds": dog["breeds"],
+            "doubt": None,
+            "cross": None,
+        }
     ]
 
 

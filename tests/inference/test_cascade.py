@@ -133,10 +133,11 @@ def test_dogs_of_one_breed_in_one_photo_are_each_answered(default, shared, breed
     assert [subject.kind for subject in verdict.subjects].count(Kind.DOG) > 1
 
 
-@pytest.mark.parametrize("name", ["scenes/012", "scenes/018"])
-def test_one_dog_is_answered_once(default, shared, name):
+@pytest.mark.parametrize(("name", "dogs"), [("scenes/018", 1), ("scenes/012", 2)])
+def test_each_dog_is_answered_once(default, shared, name, dogs):
+    """The second photo has a white dog behind the brown one, though its boxes leave that out."""
     [verdict] = default.identify([(shared / f"photos/test/{name}.webp").read_bytes()])
-    assert [subject.kind for subject in verdict.subjects].count(Kind.DOG) == 1
+    assert [subject.kind for subject in verdict.subjects].count(Kind.DOG) == dogs
 
 
 @pytest.mark.parametrize("name", ["scenes/005", "scenes/012", "others/082"])

@@ -74,9 +74,12 @@ def test_a_cache_that_cannot_be_written_is_named(on_cpu, tmp_path):
 
 def test_a_download_asks_for_its_pinned_revision(on_cpu, monkeypatch):
     asked = []
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *_, revision: asked.append(revision) or "file"
+        "inference.model_files.checkpoints.try_to_load_from_cache", lambda *_, **__: None
+    )
+    monkeypatch.setattr(
+        "inference.model_files.checkpoints.hf_hub_download",
+        lambda *_, revision: asked.append(revision) or "file",
     )
     fetch(MOBILENET.download, on_cpu.model_copy(update={"backbones_dir": None}))
     assert asked == [MOBILENET.download.revision]

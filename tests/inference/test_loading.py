@@ -82,7 +82,7 @@ def test_a_folder_cannot_offer_a_person_other_breeds():
         "lookalike.bias": np.array([9, 0, 9], np.float32),
     }
     model = replace(read_model(SHIPPED / "densenet"), tensors=tensors)
-    guesses = LookAlike(model).guesses(np.ones(4, np.float32), top=5)
+    guesses = LookAlike(model).guesses(np.ones(4, np.float32), None, top=5)
     assert [(guess.id, guess.probability) for guess in guesses] == [("beagle", 1)]
 
 

@@ -38,7 +38,7 @@ class Blend:
 
 # At home the names are worth as much as the head, which has learnt the look of posed photos.
 WITH_NAMES, WITHOUT_NAMES = Blend(0.35, 65, 1.15), Blend(0.8, 0, 1)
-THIRD_PASS, THIRD_PASS_HOME_COMMONNESS = Blend(0.45, 60, 0.1), 0.6
+THIRD_PASS, THIRD_PASS_HOME_COMMONNESS = Blend(0.5, 50, 0.3), 0.35
 TEACHER = Blend(0.25, 85, 1.5)
 THIRD_PASS_BELOW = 0.9
 # On a home photo, by the last pass's backbone: the probabilities from which a dog gets no second
@@ -72,11 +72,9 @@ class HomeFitter:
         self._home = [photo for photo in everyday if photo.set == HOME_SET][:HOME_PHOTOS]
         self._outings = [photo for photo in everyday if photo.set != HOME_SET][:HOME_PHOTOS]
         posed = [p for p in photos.select("train", "valid") if not p.traits.is_everyday]
-        self._posed = [
-            photo
-            for group in training_sets.by_breed(posed).values()
-            for photo in group[:POSED_PHOTOS_PER_BREED]
-        ]
+        groups = training_sets.by_breed(posed).values()
+        each = max(POSED_PHOTOS_PER_BREED, len(self._home) // max(1, len(groups)))
+        self._posed = [photo for group in groups for photo in group[:each]]
         self._inputs = inputs
         self._teacher = teacher
         self._prompts = texts.breed_prompts(photos.labels)
@@ -130,7 +128,8 @@ class HomeFitter:
         return softmax(own(joined(self._inputs(BOTH, views))) + TEACHER.names * cosines)
 
     def _home_or_posed(self, stages: Sequence[Stage], scales: Floats) -> Linear:
-        photos = self._home + self._outings + self._posed
+        # With more of them than of posed photos, the head would take every photo for one.
+        photos = (self._home + self._outings)[: len(self._posed)] + self._posed
         # Half are saved again, or the head would learn each source's size and compression.
         views = [view(photo) for photo, view in zip(photos, cycle([plain, resaved]))]
         matrix = joined(self._inputs(stages, views))
