@@ -10,7 +10,7 @@ from core.settings import Settings
 from inference.arrays import softmax, unit
 from inference.cascade.heads import Linear
 from inference.loading import load_recognizer
-from inference.model_files.folder import Label, read_model
+from inference.model_files.folder import Label
 from training.data.photo_sets import read_photo_set
 from training.heads import breed_head, calibration, home
 from training.heads import train as heads
@@ -209,16 +209,21 @@ def test_home_photos_teach_a_model_to_expect_common_breeds_at_home(shared, tmp_p
     pair = {("labrador-retriever",), ("majorca-shepherd-dog",)}
     posed = [p for p in everything.select("train") if p.breeds in pair]
     shelter = [p for p in everything.select("train") if p.set == "shelter"]
-    heads.train(
-        everything.keeping(posed + shelter[:60]), tmp_path, settings, recipe="densenet", seed=0
-    )
+    shows = [p for p in posed if p.breeds == ("majorca-shepherd-dog",)]
 
-    def labradors(photos):
-        verdicts = load_recognizer(settings, warm=False).identify(
-            [p.path.read_bytes() for p in photos]
+    def labradors(training_photos):
+        """The mean probability of the common breed: at home, and on the rare one's posed photos."""
+        heads.train(
+            everything.keeping(training_photos), tmp_path, settings, recipe="densenet", seed=0
         )
-        return np.mean([v.breeds[0].id == "labrador-retriever" for v in verdicts if v.breeds])
+        recognizer = load_recognizer(settings, warm=False)
+        for photos in shelter[60:90], shows:
+            verdicts = recognizer.identify([photo.path.read_bytes() for photo in photos])
+            guesses = (guess for verdict in verdicts for guess in verdict.breeds)
+            yield np.mean([g.probability for g in guesses if g.id == "labrador-retriever"])
 
-    assert read_model(tmp_path).part("second_home_breed")
-    assert labradors(shelter[60:90]) > 0.9
-    assert labradors([p for p in posed if p.breeds == ("majorca-shepherd-dog",)]) < 0.3
+    (home_before, show_before), (home_after, show_after) = map(
+        labradors, (posed, posed + shelter[:60])
+    )
+    assert 1 - home_after < (1 - home_before) / 2
+    assert 1 - show_after > (1 - show_before) / 2

@@ -38,7 +38,7 @@ class Blend:
 
 # At home the names are worth as much as the head, which has learnt the look of posed photos.
 WITH_NAMES, WITHOUT_NAMES = Blend(0.35, 65, 1.15), Blend(0.8, 0, 1)
-THIRD_PASS, THIRD_PASS_HOME_COMMONNESS = Blend(0.5, 50, 0.3), 0.35
+THIRD_PASS, THIRD_PASS_HOME_COMMONNESS = Blend(0.45, 60, 0.1), 0.6
 TEACHER = Blend(0.25, 85, 1.5)
 THIRD_PASS_BELOW = 0.9
 # On a home photo, by the last pass's backbone: the probabilities from which a dog gets no second
