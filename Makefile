@@ -10,7 +10,7 @@ CONSTRAINTS ?= constraints.txt
 INSTALL := $(BIN)/pip install --constraint $(CONSTRAINTS) --build-constraint $(CONSTRAINTS)
 RESOLVE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --upgrade
 
-.PHONY: help install run test lint bench pin test-newest test-oldest
+.PHONY: help install run test lint bench models pin test-newest test-oldest
 
 help:
 	@echo "make run      start the bot; with no token, in a sandbox chat"
@@ -18,6 +18,7 @@ help:
 	@echo "make test     run the tests"
 	@echo "make lint     check style, types and imports"
 	@echo "make bench    measure speed against the classic pipeline"
+	@echo "make models DATA='POSED EVERYDAY'   rebuild the shipped models from these photo sets"
 	@echo "make test-newest, make test-oldest   test on the versions that pyproject.toml allows"
 	@echo "make pin      put the newest versions in constraints.txt"
 
@@ -38,6 +39,11 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+models: $(VENV)/.installed-dev
+	for recipe in default large densenet; do \
+		$(BIN)/dogbot train $$recipe $(addprefix --data ,$(DATA)) --out inference/models/$$recipe || exit; \
+	done
 
 pin: $(VENV)/.installed-dev
 	$(RESOLVE) --extra dev --group installer --universal --python-version 3.15 -o constraints.txt

@@ -172,9 +172,8 @@ def calibration(predictions: Sequence[Prediction]) -> list[Bin]:
 
 def confusions(predictions: Sequence[Prediction]) -> list[Confusion]:
     """Which breeds were taken for which, most frequent first."""
-    pairs = Counter(
-        truth_and_guess(prediction) for prediction in predictions if prediction.photo.breeds
-    )
+    purebred = (each for each in predictions if each.photo.breeds and each.photo.set != CROSSES_SET)
+    pairs = Counter(map(truth_and_guess, purebred))
     return [
         Confusion(breed=truth, mistaken_for=guess, count=count)
         for (truth, guess), count in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))
