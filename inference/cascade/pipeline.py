@@ -27,7 +27,6 @@ from inference.threads import parallel_map
 
 def _people(findings: Iterable[Findings]) -> dict[DetectedSubject, float]:
     """Each person, with the log-odds of a face that they need."""
-
     return {
         subject: least_face_odds(subject, found)
         for found in findings
