@@ -10,7 +10,7 @@ from bot.handlers.buttons import ShownResults, results_shown_by
 from bot.handlers.conversation import Conversation
 from bot.storage.records import SavedResult, Topic
 from core.crosses import BreedOrCross, breed_or_cross
-from core.verdict import Kind
+from core.verdict import Kind, Subject
 
 _MOST_BREEDS = 4
 
@@ -47,6 +47,14 @@ def _of_topic(topic: Topic) -> Referent:
     return Referent(list(filter(None, map(breed_or_cross, topic.ids))))
 
 
+def _candidate_ids(subject: Subject) -> list[str]:
+    """A dog in doubt may be either of its first two guesses, unless we named its cross."""
+    if subject.cross:
+        return [subject.cross]
+    in_doubt = subject.kind is Kind.DOG and not subject.sure
+    return [guess.id for guess in subject.breeds[: 2 if in_doubt else 1]]
+
+
 async def _of_answer(conversation: Conversation, shown: ShownResults) -> Referent:
     found = [await conversation.storage.history.result(each) for each in shown.ids.values()]
     results = [result for result in found if result]
@@ -54,12 +62,7 @@ async def _of_answer(conversation: Conversation, shown: ShownResults) -> Referen
     if shown.subject is not None:
         subjects = subjects[shown.subject : shown.subject + 1]
     dogs = [one for one in subjects if one.kind is Kind.DOG] or subjects
-    # A dog in doubt may be either of its first two guesses.
-    ids = [
-        g.id
-        for one in dogs
-        for g in one.breeds[: 2 if one.kind is Kind.DOG and not one.sure else 1]
-    ]
+    ids = [key for one in dogs for key in _candidate_ids(one)]
     breeds = list(filter(None, map(breed_or_cross, dict.fromkeys(ids))))[:_MOST_BREEDS]
     if len(shown.ids) > 1 or not results:
         return Referent(breeds)

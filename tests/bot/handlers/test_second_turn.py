@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.verdict import Kind
+from core.verdict import Doubt, Kind
 from tests.harness import dog, response, subject, unread, verdict
 
 
@@ -116,3 +116,12 @@ async def test_a_photo_in_reply_to_an_unsure_answer_is_combined(ann, bob, open_g
     assert "Photos combined: 2" in second.text
     for sent in ann.send(other, reply_to=first), bob.send(clear, reply_to=first):
         assert "combined" not in (await sent.answer()).text
+
+
+async def test_questions_after_a_named_cross_are_about_its_parents(ann, recognizer):
+    seen = subject(Kind.DOG, "chihuahua", 0.4, sure=False)
+    puggle = seen.model_copy(update={"doubt": Doubt.MIX, "cross": "puggle"})
+    assert "Puggle" in (await ann.send(recognizer.photo(verdict(puggle))).answer()).text
+    shedding = await says(ann, "do they shed?")
+    assert "Pug: high" in shedding
+    assert "Chihuahua" not in shedding
