@@ -59,7 +59,7 @@ def test_a_shelters_dogs_get_breeds_that_people_own(request, test_photos, shared
 
 @pytest.mark.parametrize("framing", ["sideways", "panorama", "laptop", "tablet"])
 def test_framing_costs_little(default, test_photos, framing):
-    assert figures(default, test_photos("common", 40), framing)["top1"] >= 0.85
+    assert figures(default, test_photos("common", 150), framing)["top1"] >= 0.9
 
 
 def test_dogs_side_by_side_are_both_answered(default, test_photos):
