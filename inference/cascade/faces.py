@@ -46,12 +46,12 @@ def find_face(image: Image.Image) -> Box | None:
     return None
 
 
-def steadied(image: Image.Image, face: Box) -> Box:
+def refine_face(image: Image.Image, face: Box) -> Box:
     """The mean of a fine search's many hits, which moves far less when a photo is saved again."""
     width = (face[2] - face[0]) * image.width * PORTRAIT_WIDTH
     left = (face[0] + face[2]) * image.width / 2 - width / 2
     top = (face[1] + face[3]) * image.height / 2 - width / 2
-    around = image.convert("L").crop((left, top, left + width, top + width))
+    around = image.crop((left, top, left + width, top + width)).convert("L")
     window = np.asarray(around.resize((WINDOW_SIDE,) * 2, Image.Resampling.BILINEAR))
     least, most = ((side, side) for side in WINDOW_FACE_SIDES)
     hits = face_cascade().detectMultiScale(
@@ -74,4 +74,4 @@ def portrait(image: Image.Image, face: Box | None) -> Image.Image:
 
 def crop_face(image: Image.Image) -> Image.Image:
     face = find_face(image)
-    return portrait(image, face and steadied(image, face))
+    return portrait(image, face and refine_face(image, face))

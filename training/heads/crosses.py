@@ -17,7 +17,7 @@ UNRELIABLE = ("cavapoo", "maltipoo", "bernedoodle", "schnoodle")
 
 def cross_head(inputs: StageInputs) -> Tensors:
     names = [*MARGINS, *UNRELIABLE, *(breed.name for breed in breeds().values())]
-    prompts = [[prompt.format(name) for prompt in texts.BREED_PROMPTS] for name in names]
+    prompts = texts.breed_prompts(names)
     weight = SCALE * texts.embed_means(prompts, inputs.stages["second"], inputs.settings)
     bias = np.zeros(len(names), np.float32)
     bias[: len(MARGINS)] -= list(MARGINS.values())

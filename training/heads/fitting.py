@@ -72,7 +72,9 @@ class Fitter:
             self._inputs(stages, [view(dog) for dog in self._dogs]) for view in (plain, rough)
         )
         scales = self._inputs.breed_scales(stages, as_taken)
-        names = self._inputs.text_weights(stages, as_taken, texts.breed_prompts(self._labels))
+        names = self._inputs.text_weights(
+            stages, as_taken, texts.breed_prompts(label.name for label in self._labels)
+        )
         views = [joined(as_taken), joined(roughened)]
         return fit_breeds(views, self._targets, scales, NAME_SCALE * names, l2, seed)
 
@@ -186,7 +188,7 @@ class Fitter:
             groups,
             people,
             np.stack([inputs(list(map(plain, group))).mean(0) for group in prototypes.values()]),
-            TEXT_SCORED_STEADINESS if backbone.outputs == "text-scored" else IMAGENET_STEADINESS,
+            TEXT_SCORED_STEADINESS if self._inputs.has_texts("face") else IMAGENET_STEADINESS,
         )
         ids = np.frombuffer(" ".join(prototypes).encode(), np.uint8)
         return head.tensors("lookalike") | {

@@ -55,7 +55,8 @@ TEACHING_L2 = 0.3
 
 
 def third_pass(labels: Sequence[Label], inputs: StageInputs) -> Tensors:
-    names = texts.embed_means(texts.breed_prompts(labels), inputs.stages["third"], inputs.settings)
+    prompts = texts.breed_prompts(label.name for label in labels)
+    names = texts.embed_means(prompts, inputs.stages["third"], inputs.settings)
     commonness = log_commonness(labels)
     head = Linear(THIRD_PASS.names * names, THIRD_PASS.commonness * commonness)
     return head.tensors("third_breed") | {
@@ -77,7 +78,7 @@ class HomeFitter:
         self._posed = [photo for group in groups for photo in group[:each]]
         self._inputs = inputs
         self._teacher = teacher
-        self._prompts = texts.breed_prompts(photos.labels)
+        self._prompts = texts.breed_prompts(label.name for label in photos.labels)
         self._commonness = log_commonness(photos.labels)
 
     @property

@@ -1,6 +1,6 @@
 """Embeddings of words, computed in training so that serving needs no text tower."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,6 @@ from inference.cascade.head_inputs import TEXT_GROUPS, TextScoredReader
 from inference.cascade.heads import Linear
 from inference.model_files.backbones import Backbone
 from inference.model_files.checkpoints import fetch, weights_checksum
-from inference.model_files.folder import Label
 from training.heads.features import cached
 lazy from inference.runtimes.modules import from_transformers
 
@@ -84,8 +83,8 @@ def embed_means(prompts: Sequence[Sequence[str]], backbone: Backbone, settings: 
     return unit(embeddings.reshape(len(prompts), -1, embeddings.shape[1]).mean(1))
 
 
-def breed_prompts(labels: Sequence[Label]) -> list[list[str]]:
-    return [[prompt.format(label.name) for prompt in BREED_PROMPTS] for label in labels]
+def breed_prompts(names: Iterable[str]) -> list[list[str]]:
+    return [[prompt.format(name) for prompt in BREED_PROMPTS] for name in names]
 
 
 def text_scored_reader(backbone: Backbone, settings: Settings) -> TextScoredReader:
