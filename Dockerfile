@@ -6,13 +6,12 @@ COPY constraints.txt ./
 ENV PIP_CONSTRAINT=/src/constraints.txt PIP_BUILD_CONSTRAINT=/src/constraints.txt
 RUN python -m venv /opt/dogbot && pip install --upgrade pip
 
-# The default PyTorch serves both CPU and CUDA. An index of CPU builds makes a far smaller image.
-ARG TORCH_INDEX=
-RUN if [ -n "$TORCH_INDEX" ]; then pip install --index-url "$TORCH_INDEX" --no-deps torch torchvision; fi
+# With `torch`, the image can use a GPU and is 5.5 GB larger.
+ARG EXTRAS=
 
 # Dependencies get a layer of their own, which a change to the code leaves as it is.
 COPY pyproject.toml ./
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt \
+RUN python -c "import os, tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies'].get(os.environ['EXTRAS'], []), sep='\n')" > requirements.txt \
     && pip install --requirement requirements.txt
 COPY . .
 RUN pip install --no-deps . && pip check

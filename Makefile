@@ -6,11 +6,13 @@ PYTHON ?= $(shell for python in python3 python3.15; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null \
 	&& echo $$python && break; done)
 
+# torch takes 5.5 GB, and only a GPU needs it.
+EXTRAS ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),torch)
 CONSTRAINTS ?= constraints.txt
 INSTALL := $(BIN)/pip install --constraint $(CONSTRAINTS) --build-constraint $(CONSTRAINTS)
 RESOLVE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --upgrade
 
-.PHONY: help install run test lint bench models pin test-newest test-oldest
+.PHONY: help install run test lint bench models graphs pin test-newest test-oldest
 
 help:
 	@echo "make run      start the bot; with no token, in a sandbox chat"
@@ -19,12 +21,13 @@ help:
 	@echo "make lint     check style, types and imports"
 	@echo "make bench    measure speed against the classic pipeline"
 	@echo "make models DATA='POSED EVERYDAY'   rebuild the shipped models from these photo sets"
+	@echo "make graphs   export the backbones' graphs again, after a change to a network"
 	@echo "make test-newest, make test-oldest   test on the versions that pyproject.toml allows"
 	@echo "make pin      put the newest versions in constraints.txt"
 
-install: $(VENV)/.installed
+install: $(VENV)/.installed-$(EXTRAS)
 
-run: $(VENV)/.installed
+run: install
 	@exec $(BIN)/dogbot run
 
 test: $(VENV)/.installed-dev
@@ -45,6 +48,9 @@ models: $(VENV)/.installed-dev
 		$(BIN)/dogbot train $$recipe $(addprefix --data ,$(DATA)) --out inference/models/$$recipe || exit; \
 	done
 
+graphs: $(VENV)/.installed-dev
+	$(BIN)/python -m inference.runtimes.export
+
 pin: $(VENV)/.installed-dev
 	$(RESOLVE) --extra dev --group installer --universal --python-version 3.15 -o constraints.txt
 
@@ -60,17 +66,18 @@ test-newest test-oldest: test-%: $(VENV)/.installed-dev
 $(BIN)/pip:
 	$(or $(PYTHON),$(error Python 3.15 or newer is needed. Install it, or set PYTHON)) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+$(VENV)/.pip: $(CONSTRAINTS) | $(BIN)/pip
 	@# The pip that comes with Debian 12 cannot read PyTorch's index.
 	$(BIN)/python -m pip install --upgrade --constraint $(CONSTRAINTS) pip
-ifdef TORCH_INDEX
-	$(INSTALL) --index-url '$(TORCH_INDEX)' --no-deps torch torchvision
-else ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
-	@echo "No NVIDIA GPU here? TORCH_INDEX saves several GB: see docs/install.md."
-endif
+	@touch $@
+
+$(VENV)/.installed-: pyproject.toml $(VENV)/.pip
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed
-	$(INSTALL) --editable '.[dev]'
+$(addprefix $(VENV)/.installed-,torch train dev): $(VENV)/.installed-%: pyproject.toml $(VENV)/.pip
+ifdef TORCH_INDEX
+	$(INSTALL) --index-url '$(TORCH_INDEX)' --no-deps torch torchvision
+endif
+	$(INSTALL) --editable '.[$*]'
 	@touch $@

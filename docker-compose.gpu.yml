@@ -3,7 +3,7 @@ services:
   worker:
     build:
       args:
-        TORCH_INDEX: ""
+        EXTRAS: torch
     environment:
       DOGBOT_DEVICE: cuda
       DOGBOT_MODEL: ${DOGBOT_MODEL:-large}

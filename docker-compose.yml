@@ -25,7 +25,7 @@ x-dogbot: &dogbot
   build:
     context: .
     args:
-      TORCH_INDEX: ${TORCH_INDEX:-}
+      EXTRAS: ${EXTRAS:-}
   env_file:
     - { path: .env, required: false }
   networks: [default, redis]

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import aiohttp
@@ -56,6 +57,7 @@ def run(photo: Path, home: str, env: dict[str, str]) -> str:
 
 def main(photo: Path, breed: str) -> None:
     assert Path(breeds.__file__).is_relative_to(sys.prefix), "this is the checkout, not an install"
+    assert not find_spec("torch"), "a plain install brings no torch"
     with tempfile.TemporaryDirectory() as home:
         env = {name: value for name, value in os.environ.items() if not name.startswith("DOGBOT_")}
         env |= {
@@ -66,6 +68,7 @@ def main(photo: Path, breed: str) -> None:
             "DOGBOT_CACHE_DIR": f"{home}/cache",
         }
         assert identify(photo, home, env) == breed
+        assert identify(photo, home, env | {"DOGBOT_MODEL": "default"}) == breed
         answer = run(photo, home, env)
         assert breeds.breeds()[breed].name in answer, answer
     print(f"The installed dogbot answers: {answer}")

@@ -33,6 +33,7 @@ TIMEOUT_SECONDS = 600
 MB = 1e6
 DEPTH = 'dogbot_queue_depth{queue="updates"}'
 
+WARMING_UP = notices.notice(get_language("en"), Notice.WARMING_UP, 0).unescape()
 STILL_WAITING = notices.notice(get_language("en"), Notice.STILL_WAITING, 0).unescape()
 
 
@@ -42,7 +43,9 @@ def is_slow_down(message: Message) -> bool:
 
 def replies(sent: Message) -> list[Message]:
     """Its answers and apologies, without the notices."""
-    return [m for m in sent.answers if m.text != STILL_WAITING and not is_slow_down(m)]
+    return [
+        m for m in sent.answers if m.text not in (STILL_WAITING, WARMING_UP) and not is_slow_down(m)
+    ]
 
 
 def free_port() -> int:

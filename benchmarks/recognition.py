@@ -18,6 +18,7 @@ lazy from torch.nn.attention import SDPBackend, sdpa_kernel
 lazy from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.deployment import deployed
+from benchmarks.efficientnet import efficientnet_rate
 from benchmarks.photos import large_files
 from core.jobs import Job, JobQueue, JobState
 from core.machine import core_count
@@ -96,13 +97,16 @@ def throughput(photos: Sequence[bytes]) -> Iterator[Row]:
         _identify(photos, 1, model=model)
     classic = _identify_rate(few, model="classic")
     yield "Photos per second, classic pipeline", f"{classic:.2f}"
+    efficientnet = efficientnet_rate(photos)
+    yield "Photos per second, EfficientNet baseline", f"{efficientnet:.1f}"
     for model in OURS:
         rates = {
             "identify": _identify_rate(photos, model=model),
             "the worker": asyncio.run(_worker_rate(photos, model)),
         }
         for way, rate in rates.items():
-            yield f"Photos per second, {model}, through {way}", f"{rate:.1f}: {rate / classic:.1f}x"
+            ratios = f"{rate / classic:.1f}x classic, {rate / efficientnet:.2f}x EfficientNet"
+            yield f"Photos per second, {model}, through {way}", f"{rate:.1f}: {ratios}"
     _identify(photos, MANY_FILES, model="large")
     rate = _identify_rate(few, model="large")
     yield "Photos per second, large, through identify", f"{rate:.1f}: {rate / classic:.1f}x"

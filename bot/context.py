@@ -51,6 +51,8 @@ class Notice(StrEnum):
     """The sender's messages or button presses come too fast, and some are skipped."""
     STILL_WAITING = "still-waiting"
     """The photo has waited 30 s for a worker. Its answer will follow."""
+    WARMING_UP = "warming-up"
+    """A worker is downloading or compiling its model. The answer will follow."""
     APOLOGY = "apology"
     """The update cannot be handled, and no answer will follow."""
 
@@ -70,6 +72,9 @@ class Photos(Protocol):
 
     async def draw(self, draw: Callable[[], bytes | None]) -> bytes | None:
         """Makes a picture that needs no user's photo, in its turn among the other drawings."""
+
+    async def is_warming_up(self) -> bool:
+        """Whether a worker is on a slow start, such as its first."""
 
     async def cancel(self) -> None:
         """Takes this update's photos out of the workers' queue."""

@@ -159,6 +159,9 @@ class Recognition:
     async def draw(self, draw: Callable[[], bytes | None]) -> bytes | None:
         return await asyncio.get_running_loop().run_in_executor(self._drawing_thread, draw)
 
+    async def is_warming_up(self) -> bool:
+        return await self._jobs.is_warming_up()
+
     async def cancel(self) -> None:
         claimed = current_attempt.get().claimed
         await self._jobs.cancel(_jobs_of(claimed.id, claimed.updates()))

@@ -40,6 +40,14 @@ function calls.announce(worker, model, lease)
   call('SET', LAST_MODEL, model)
 end
 
+function calls.announce_warm_up(lease)
+  call('SET', prefix .. 'warming-up', 1, 'PX', lease)
+end
+
+function calls.is_warming_up()
+  return call('EXISTS', prefix .. 'warming-up')
+end
+
 -- Drops the cached results of these files.
 function calls.forget(...)
   for _, file in ipairs({ ... }) do

@@ -179,6 +179,17 @@ class JobQueue:
         """The model's id of each living worker, by the worker's name."""
         return dict(worker.decode().split(" ", 1) for worker in await self.script("workers"))
 
+    async def announce_warm_up(self) -> None:
+        """Tells the bots that a worker is on its way, for as long as it runs."""
+        while True:
+            await self.script("announce_warm_up", LEASE_SECONDS * 1000)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+
+    async def is_warming_up(self) -> bool:
+        with suppress(RedisUnavailableError):
+            return bool(await self.script.call_with_timeout("is_warming_up"))
+        return False
+
     async def given_up(self) -> list[GivenUp]:
         """The latest records, newest first."""
         return [GivenUp.model_validate_json(record) for record in await self.script("given_up")]

@@ -1,23 +1,28 @@
 """From `DOGBOT_MODEL` to a recognizer that is ready to answer."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
 
+from core.extras import require_torch
 from core.machine import core_count, memory_bytes
 from core.settings import Settings
 from inference.batches import PhotoByPhoto
 from inference.cascade.pipeline import Cascade
 from inference.model_files.catalogue import LARGE_MEMORY_BYTES, SHIPPED
-from inference.model_files.checkpoints import downloads_of, is_at_hand, verify
+from inference.model_files.checkpoints import downloads_of, is_at_hand, verify, weights
 from inference.model_files.folder import ModelFolder, Stage, read_model
 from inference.model_files.preflight import check_resources
 from inference.recognizer import Recognizer
 from inference.runtimes import Engine, LoadedBackbone, choose_engine, load_runtime
+from inference.runtimes.compiled import CompiledRuntime
 lazy from inference.classic.architectures import BreedNetwork
 lazy from inference.classic.pipeline import ClassicRecognizer
+
+log = logging.getLogger(__name__)
 
 SHIPPED_NAMES = ("default", "large", "densenet", "classic")
 SPARE_HEADS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
@@ -54,13 +59,30 @@ def read_chosen_model(settings: Settings) -> ModelFolder:
     return _with_spare_heads(read_model(model_path(settings)))
 
 
+def _steps[T](verb: str, items: Sequence[T], name: Callable[[T], str]) -> Iterator[T]:
+    for number, item in enumerate(items, 1):
+        log.info("%s %s, once (%d of %d)", verb, name(item), number, len(items))
+        yield item
+
+
 def load_backbones(model: ModelFolder, settings: Settings) -> dict[Stage, LoadedBackbone]:
     """Each stage's backbone. Stages that name the same one share it."""
     downloads = downloads_of(model.stages.values())
     check_resources(downloads, settings)
+    missing = [download for download in downloads if not is_at_hand(download, settings)]
+    for download in _steps("Downloading", missing, lambda each: each.repository):
+        weights(download, settings)
     verify(downloads, model.manifest.backbones, settings)
     specs = dict.fromkeys(model.stages.values())
     loaded = {spec: LoadedBackbone(spec, load_runtime(spec, settings)) for spec in specs}
+    # One at a time and before any is loaded, which keeps the peak of memory low.
+    new = {
+        spec.id: each.runtime
+        for spec, each in loaded.items()
+        if isinstance(each.runtime, CompiledRuntime) and not each.runtime.is_compiled
+    }
+    for name in _steps("Compiling", list(new), str):
+        new[name].compile()
     return {stage: loaded[spec] for stage, spec in model.stages.items()}
 
 
@@ -70,11 +92,12 @@ def _warm_up(backbones: Iterable[LoadedBackbone]) -> None:
 
 
 def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
-    """Loads `DOGBOT_MODEL`. A first start downloads and compiles it, which takes minutes.
+    """Loads `DOGBOT_MODEL`. A first start downloads and compiles it, which takes a minute or more.
 
     Unless `warm`, each backbone is made ready by the first photo that needs it.
     """
     if settings.model == "classic":
+        require_torch("DOGBOT_MODEL=classic")
         return ClassicRecognizer(settings)
 
     engine = choose_engine(settings)
@@ -84,6 +107,7 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
         _warm_up(set(backbones.values()))
     scorer = None
     if model.manifest.network:
+        require_torch("A classic recipe's model")
         scorer = BreedNetwork(model, settings)
     is_light = not scorer and all(backbone.is_light for backbone in model.stages.values())
     per_core = LIGHT_PHOTOS_PER_CORE if is_light else PHOTOS_PER_CORE

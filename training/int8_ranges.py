@@ -14,7 +14,7 @@ from core.settings import Settings, load_settings
 from core.verdict import Kind
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import BY_ID
-from inference.runtimes.int8 import Int8Layer, Layer, layers
+from inference.runtimes.int8_layers import Int8Layer, Layer, layers
 from inference.runtimes.modules import build
 from training.data.photo_sets import read_photo_set
 from training.heads.training_sets import shuffled
@@ -61,7 +61,7 @@ def measure(backbone: Backbone, images: Sequence[Image.Image], settings: Setting
 
     def compare(key: str, layer: Layer, inputs: tuple[Tensor], output: Tensor) -> None:
         exact = _vectors(layer, output)
-        rounded = _vectors(layer, Int8Layer(layer, ranges[key])(inputs[0]))
+        rounded = _vectors(layer, Int8Layer(layer, ranges[key].numpy())(inputs[0]))
         error = (rounded - exact).norm(dim=1) / (exact - exact.mean(0)).norm(dim=1)
         errors.setdefault(key, []).append(float(error.median()))
 

@@ -198,16 +198,20 @@ class Dispatcher:
         # Time before this process started does not count: the worker may be just as new.
         waited = min(claimed.age, time.monotonic() - self._started)
         left = attempt.context.settings.max_wait - waited
+        # A guest can be sent only one message, so a notice would take the answer's place.
+        is_warming_up = (
+            not attempt.update.guest_message and await attempt.context.photos.is_warming_up()
+        )
         if left <= 0:
             await attempt.context.photos.cancel()
             await _give_up(attempt, "No worker answered a photo within DOGBOT_MAX_WAIT")
         elif not (attempt.context.asked or claimed.is_deferred):
             await claimed.defer()  # or else those who do ask would wait behind it, untold
-        elif claimed.age < STILL_WAITING_SECONDS:
+        elif not is_warming_up and claimed.age < STILL_WAITING_SECONDS:
             await claimed.wait_for_worker(min(left, STILL_WAITING_SECONDS - claimed.age) + 0.01)
         else:
             if attempt.update.guest_message or await claimed.claim_delay_notice():
-                await _notify(attempt, Notice.STILL_WAITING)
+                await _notify(attempt, Notice.WARMING_UP if is_warming_up else Notice.STILL_WAITING)
             await claimed.wait_for_worker(min(left, _LONGEST_PAUSE_SECONDS) + 0.01)
 
 

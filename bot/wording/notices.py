@@ -14,6 +14,11 @@ def notice(language: Language, which: Notice, photos_per_hour: int) -> Markup:
                 "⏳ This is taking longer than usual. "
                 "I have your photo and will answer as soon as I can."
             )
+        case Notice.WARMING_UP:
+            return language.say(
+                "🐣 I'm just warming up, which can take a few minutes. "
+                "I have your photo and will answer as soon as I'm ready."
+            )
         case Notice.SLOW_DOWN:
             return language.say(
                 "🐾 Please slow down a little! My limit of photos per hour is {limit}, "

@@ -7,14 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 
 from core.settings import Settings
 from core.verdict import NotADog
 from inference.arrays import Floats, softmax, unit
 from inference.cascade.heads import Linear
 from inference.model_files.backbones import Backbone
-from inference.model_files.checkpoints import weight_files
+from inference.model_files.checkpoints import Checkpoint
 from inference.model_files.folder import Tensors
 
 IMAGENET_DOGS = range(151, 269)
@@ -85,13 +84,10 @@ class ImageNetReader(InputReader):
 
     @classmethod
     def of(cls, backbone: Backbone, settings: Settings) -> ImageNetReader:
-        layer = {}
-        for path in weight_files(backbone, settings):
-            with safe_open(path, "numpy") as file:
-                for name in {"classifier.weight", "classifier.bias"}.intersection(file.keys()):
-                    layer[name.removeprefix("classifier.")] = file.get_tensor(name)
+        checkpoint = Checkpoint(backbone, settings)
+        layer = Linear(checkpoint["classifier.weight"], checkpoint["classifier.bias"])
         groups = [np.isin(np.arange(1000), list(group)) for group in _IMAGENET_GROUPS.values()]
-        return cls(Linear.read(layer), np.array(groups, np.float32))
+        return cls(layer, np.array(groups, np.float32))
 
     def __call__(self, outputs: Floats) -> HeadInputs:
         scores = self.classifier(outputs)

@@ -15,11 +15,21 @@ Repository = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*/\w[\w.-]*$")]
 Channels = tuple[float, float, float]
 
 
+class Part(BaseModel, frozen=True):
+    """The tensors of a checkpoint that serving uses, where they are one stretch of its file."""
+
+    prefix: str
+    sha256: str
+    """Of the file that holds only those."""
+    whole_sha256: str
+
+
 class Download(BaseModel, frozen=True):
     """A checkpoint on Hugging Face, at one commit, so that a new upload changes nothing here."""
 
     repository: Repository
     revision: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+    part: Part | None = None
     disk_bytes: int = 0
     """What it takes with the graphs that are compiled from it."""
     memory_bytes: int = 0

@@ -5,7 +5,7 @@ Those folders must keep opening, so an entry never changes what it computes. Add
 
 from pathlib import Path
 
-from inference.model_files.backbones import Backbone, DetectorClasses, Download
+from inference.model_files.backbones import Backbone, DetectorClasses, Download, Part
 
 SHIPPED = Path(__file__).parents[1] / "models"
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -62,7 +62,12 @@ SIGLIP = Backbone(
     download=Download(
         repository="google/siglip2-base-patch16-224",
         revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-        disk_bytes=2050 * _MB,
+        part=Part(
+            prefix="vision_model.",
+            sha256="fd50e27040d400ab07dec33a7c20ca79473a86bd7c6a2816774bd90120838c25",
+            whole_sha256="612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+        ),
+        disk_bytes=650 * _MB,
         memory_bytes=3000 * _MB,
     ),
     int8_ranges_file="siglip-224.safetensors",
@@ -88,7 +93,12 @@ SIGLIP_LARGE = SIGLIP.model_copy(
         "download": Download(
             repository="google/siglip2-large-patch16-256",
             revision="787800c8990e6f058423089178e718139608408c",
-            disk_bytes=4400 * _MB,
+            part=Part(
+                prefix="vision_model.",
+                sha256="05b6446b180204bc670217afa50a5d16d11498de6f0a7dfbefe2d5c4e610936e",
+                whole_sha256="fa34f822f016dbb167d8d0e3a8af99b5e199aa28573360d4295252b9ec418e2a",
+            ),
+            disk_bytes=1700 * _MB,
             memory_bytes=LARGE_MEMORY_BYTES,
         ),
         "side": 256,

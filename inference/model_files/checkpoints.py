@@ -2,21 +2,21 @@
 
 import hashlib
 import json
-import logging
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-lazy from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from safetensors import safe_open
+lazy from huggingface_hub import constants, hf_hub_download, hf_hub_url, try_to_load_from_cache
 lazy from huggingface_hub.constants import HF_HUB_CACHE
 
 from core.errors import SetupError, TransientError
 from core.machine import check_writable
 from core.settings import Settings
+from inference.arrays import Floats
 from inference.model_files.backbones import Backbone, Download
-
-log = logging.getLogger(__name__)
+from inference.model_files.parts import NoRangesError, download_part
 
 WEIGHTS = "model.safetensors"
 
@@ -26,8 +26,17 @@ def download_folder() -> Path:
 
 
 def is_at_hand(download: Download, settings: Settings) -> bool:
-    """Whether `fetch` will do without a download."""
+    """Whether `weights` will do without a download."""
+    return _has_whole(download, settings) or _part_path(download).is_file()
+
+
+def _has_whole(download: Download, settings: Settings) -> bool:
     return settings.backbones_dir is not None or _cached(download, WEIGHTS) is not None
+
+
+def _part_path(download: Download) -> Path:
+    name = f"{download.repository.replace('/', '--')}-{download.revision}.safetensors"
+    return Path(constants.HF_ASSETS_CACHE, "dogbot", name)
 
 
 def _cached(download: Download, filename: str) -> Path | None:
@@ -50,22 +59,67 @@ def fetch(download: Download, settings: Settings, filename: str = WEIGHTS) -> Pa
     if cached := _cached(download, filename):
         return cached
 
+    with _downloading(download):
+        return Path(hf_hub_download(name, filename, revision=download.revision))
+
+
+@contextmanager
+def _downloading(download: Download) -> Iterator[None]:
     check_writable(download_folder(), "HF_HOME")
-    log.info("Downloading %s of %s, once", filename, name)
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        return Path(hf_hub_download(name, filename, revision=download.revision))
+        yield
     except Exception as error:  # the client raises its own, httpx's and the system's types
         raise TransientError(
-            f"Could not download {name} from huggingface.co ({type(error).__name__}). Check the "
-            "network and the free disk space, or set DOGBOT_BACKBONES_DIR to a folder that has it."
+            f"Could not download {download.repository} from huggingface.co "
+            f"({type(error).__name__}). Check the network and the free disk space, or set "
+            "DOGBOT_BACKBONES_DIR to a folder that has it."
         ) from error
+
+
+def weights(download: Download, settings: Settings) -> Path:
+    """The checkpoint or, unless it is here whole, only the part of it that serving uses."""
+    if download.part and not _has_whole(download, settings):
+        path = _part_path(download)
+        if not path.is_file():
+            url = hf_hub_url(download.repository, WEIGHTS, revision=download.revision)
+            with _downloading(download), suppress(NoRangesError):
+                download_part(url, download.part, path)
+        if path.is_file():
+            return path
+    return fetch(download, settings)
+
+
+def _download_checksum(download: Download, settings: Settings) -> str:
+    """The whole checkpoint's SHA-256, which a sound part of it stands for."""
+    found, part = checksum(weights(download, settings), settings), download.part
+    return part.whole_sha256 if part and found == part.sha256 else found
 
 
 def weight_files(backbone: Backbone, settings: Settings) -> list[Path]:
     """The files that hold a backbone's tensors. A later file's replace an earlier one's."""
-    downloaded = [fetch(backbone.download, settings)] if backbone.download else []
+    downloaded = [weights(backbone.download, settings)] if backbone.download else []
     return downloaded + ([backbone.folder / backbone.weights_file] if backbone.weights_file else [])
+
+
+class Checkpoint:
+    """A backbone's tensors, each read from its file when it is asked for."""
+
+    def __init__(self, backbone: Backbone, settings: Settings) -> None:
+        self._paths: dict[str, Path] = {}
+        for path in weight_files(backbone, settings):
+            with safe_open(path, "numpy") as file:
+                self._paths |= dict.fromkeys(file.keys(), path)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._paths)
+
+    def __getitem__(self, name: str) -> Floats:
+        # Opened anew each time, or every page that was read would count as our memory.
+        with safe_open(self._paths[name], "numpy") as file:
+            tensor: Floats = file.get_tensor(name)
+        return tensor
 
 
 def config_file(backbone: Backbone, settings: Settings) -> Path | None:
@@ -95,7 +149,9 @@ def checksum(path: Path, settings: Settings) -> str:
 
 
 def weights_checksum(backbone: Backbone, settings: Settings) -> str:
-    return " ".join(checksum(path, settings) for path in weight_files(backbone, settings))
+    found = [_download_checksum(backbone.download, settings)] if backbone.download else []
+    own = [backbone.folder / backbone.weights_file] if backbone.weights_file else []
+    return " ".join(found + [checksum(path, settings) for path in own])
 
 
 def downloads_of(backbones: Iterable[Backbone]) -> list[Download]:
@@ -104,14 +160,14 @@ def downloads_of(backbones: Iterable[Backbone]) -> list[Download]:
 
 def checksums(downloads: Iterable[Download], settings: Settings) -> dict[str, str]:
     """Each checkpoint's SHA-256, by its repository, as a manifest records them."""
-    return {d.repository: checksum(fetch(d, settings), settings) for d in downloads}
+    return {d.repository: _download_checksum(d, settings) for d in downloads}
 
 
 def verify(downloads: Iterable[Download], expected: Mapping[str, str], settings: Settings) -> None:
     """Refuses checkpoints other than those that a model was fitted to."""
     for download in downloads:
-        path, name = fetch(download, settings), download.repository
-        if checksum(path, settings) != expected.get(name):
+        path, name = weights(download, settings), download.repository
+        if _download_checksum(download, settings) != expected.get(name):
             raise SetupError(
                 f"{path} is not the {name} that this model was trained with. "
                 "Delete it to download it again, or retrain the model."

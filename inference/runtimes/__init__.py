@@ -11,6 +11,7 @@ from PIL import Image
 lazy import torch
 
 from core.errors import SetupError
+from core.extras import TORCH_ADVICE, has_torch, require_torch
 from core.settings import Settings
 from inference.arrays import Floats, Pixels
 from inference.model_files.backbones import Backbone
@@ -47,6 +48,8 @@ def _has_driver() -> bool:
 def _cuda_fault() -> str | None:
     """Why the GPU cannot be used. torch also lists GPUs that it has no kernels for, so try one."""
 
+    if not has_torch():
+        return f"torch is not installed. {TORCH_ADVICE}"
     if not torch.cuda.is_available():
         return "torch finds no GPU"
     try:
@@ -75,6 +78,8 @@ def _uses_cuda(device: str) -> bool:
 
 def choose_engine(settings: Settings) -> Engine:
     full = settings.precision == "full"
+    if full:
+        require_torch("DOGBOT_PRECISION=full")
     if _uses_cuda(settings.device):
         return Engine.CUDA_FULL if full else Engine.CUDA_HALF
     return Engine.CPU_PLAIN if full else Engine.CPU_COMPILED

@@ -1,11 +1,10 @@
-"""Backbones on the CPU through OpenVINO, converted once and cached, so serving needs no torch."""
+"""Backbones on the CPU through OpenVINO, compiled once and cached."""
 
-import hashlib
-import io
 import queue
 import threading
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,8 @@ from core.machine import core_count
 from core.settings import Settings
 from inference.arrays import Floats, Pixels
 from inference.model_files.backbones import Backbone
-from inference.runtimes.graph_cache import GraphCache, is_intact, uses_int8
+from inference.runtimes.compile import Options
+from inference.runtimes.graph_cache import GraphCache, processor, uses_int8
 from inference.runtimes.openvino_quiet import import_openvino
 from inference.threads import parallel_map
 
@@ -29,16 +29,9 @@ MOST_STREAMS = 4
 _LOADING = threading.Lock()
 
 
-@cache
-def _processor() -> tuple[str, list[str]]:
-    """Its name, and the number formats that it has instructions for."""
-    ask = import_openvino().Core().get_property
-    return ask("CPU", "FULL_DEVICE_NAME"), ask("CPU", "OPTIMIZATION_CAPABILITIES")
-
-
 def float_precision() -> str:
     """The precision of the layers that are not 8-bit. bf16 needs instructions of its own."""
-    return "bf16" if uses_int8() and "BF16" in _processor()[1] else "f32"
+    return "bf16" if uses_int8() and "BF16" in processor()[1] else "f32"
 
 
 @cache
@@ -57,7 +50,7 @@ class CompiledRuntime:
     def __init__(self, backbone: Backbone, settings: Settings) -> None:
         share = 1 if backbone.is_light else CORES_FOR_A_HEAVY_PICTURE
         self._streams = min(MOST_STREAMS, max(1, core_count() // share))
-        self._options = {
+        self._options: Options = {
             "NUM_STREAMS": self._streams,
             "INFERENCE_NUM_THREADS": core_count(),  # OpenVINO cannot see a container's quota
             "INFERENCE_PRECISION_HINT": float_precision(),
@@ -66,10 +59,6 @@ class CompiledRuntime:
         if backbone.is_light:  # generated kernels would take 140 MB a stream to save 3% of the time
             self._options["SNIPPETS_MODE"] = "DISABLE"
         self._cache = GraphCache(backbone, settings)
-        target = hashlib.sha256(f"{_processor()} {self._options}".encode()).hexdigest()[:16]
-        self._compiled_path = self._cache.folder / f"{target}.blob"
-        if not self._compiled_path.is_file():
-            self._cache.graph()  # now, while no other backbone takes up memory
         _prime_bindings()
         self._idle: queue.SimpleQueue[InferRequest] = queue.SimpleQueue()
         self._first_use = threading.Lock()
@@ -78,7 +67,7 @@ class CompiledRuntime:
     def __call__(self, pictures: Sequence[Pixels]) -> Floats:
         with self._first_use:
             if not self._loaded:
-                model = self._import() if is_intact(self._compiled_path) else self._compile()
+                model = self._import()
                 for _ in range(self._streams):
                     self._idle.put(model.create_infer_request())
                 self._loaded = True
@@ -86,21 +75,19 @@ class CompiledRuntime:
             return np.stack([self._infer(picture) for picture in pictures])
         return np.stack(parallel_map(self._infer, pictures))
 
+    @property
+    def is_compiled(self) -> bool:
+        return self._cache.path(self._options).is_file()
+
+    def compile(self) -> Path:
+        return self._cache.compiled(self._options)
+
     def _import(self) -> CompiledModel:
         # The model reads its weights from this mapping for as long as it lives.
-        self._mapped = import_openvino().Tensor(
-            np.memmap(self._compiled_path, mode="c"), shared_memory=True
-        )
+        mapping = np.memmap(self.compile(), mode="c")
+        self._mapped = import_openvino().Tensor(mapping, shared_memory=True)
         with _LOADING:
             return import_openvino().Core().import_model(self._mapped, "CPU", self._options)
-
-    def _compile(self) -> CompiledModel:
-        graph, exported = self._cache.graph(), io.BytesIO()
-        with _LOADING:
-            model = import_openvino().Core().compile_model(graph, "CPU", self._options)
-            model.export_model(exported)
-        self._cache.save(self._compiled_path, exported.getvalue())
-        return model
 
     def _infer(self, picture: Pixels) -> Floats:
         request = self._idle.get()

@@ -1,5 +1,6 @@
 """Photos that wait for a worker, and floods, hold up nothing else."""
 
+import asyncio
 import threading
 
 import pytest
@@ -9,6 +10,8 @@ from bot import recognition
 from bot.inbox import dispatcher
 from bot.inbox.queue import QueueKind
 from bot.limits.quota import GROUP_RATE
+from core.redis import connect_for_jobs
+from dogbot import worker
 from sandbox import media
 from tests.harness import dog, forget, pointed_at, running_bot, running_worker, unread
 
@@ -38,6 +41,25 @@ async def test_with_no_worker_commands_overtake_and_photos_keep_their_order(
         assert "What I keep" in (await ann.send("/privacy").answer()).text
         async with running_worker(bot_settings, recognizer):
             assert ["Top 5" in (await ann.chat.next()).text for _ in range(2)] == [False, True]
+
+
+async def test_a_photo_that_comes_during_a_first_start_is_told_so_once_and_then_answered(
+    sandbox, bot_settings, recognizer, beagle
+):
+    ann, loaded = sandbox.user(), threading.Event()
+    announcing = asyncio.to_thread(asyncio.run, worker._announce_warm_up(bot_settings, loaded))
+    async with running_bot(sandbox, bot_settings), asyncio.TaskGroup() as group:
+        group.create_task(announcing)
+        try:
+            async with connect_for_jobs(bot_settings) as redis:
+                while not await redis.exists(f"{bot_settings.namespace}:warming-up"):  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+            ann.send(beagle)
+            assert "warming up" in (await ann.chat.next()).text
+        finally:
+            loaded.set()
+        async with running_worker(bot_settings, recognizer):
+            assert "Beagle" in (await ann.chat.next()).text
 
 
 async def test_waiting_for_a_slow_worker_holds_no_slot(

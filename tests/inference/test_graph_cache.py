@@ -2,12 +2,12 @@ import shutil
 
 import numpy as np
 import pytest
+from inference.runtimes.convert import root_cause
 
 from core.errors import SetupError
 from inference.model_files.catalogue import MOBILENET
 from inference.model_files.checkpoints import fetch
 from inference.runtimes import load_runtime
-from inference.runtimes.convert import root_cause
 from inference.runtimes.graph_cache import GraphCache
 
 PICTURES = [np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)]
