@@ -12,7 +12,7 @@ CONSTRAINTS ?= constraints.txt
 INSTALL := $(BIN)/pip install --constraint $(CONSTRAINTS) --build-constraint $(CONSTRAINTS)
 RESOLVE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --upgrade
 
-.PHONY: help install run test lint bench models graphs pin test-newest test-oldest
+.PHONY: help install run test lint bench check-gpu models graphs pin test-newest test-oldest
 
 help:
 	@echo "make run      start the bot; with no token, in a sandbox chat"
@@ -20,6 +20,7 @@ help:
 	@echo "make test     run the tests"
 	@echo "make lint     check style, types and imports"
 	@echo "make bench    measure speed against the classic pipeline"
+	@echo "make check-gpu ARGS='dog1.jpg dog2.jpg'   check and time a GPU"
 	@echo "make models DATA='POSED EVERYDAY'   rebuild the shipped models from these photo sets"
 	@echo "make graphs   export the backbones' graphs again, after a change to a network"
 	@echo "make test-newest, make test-oldest   test on the versions that pyproject.toml allows"
@@ -42,6 +43,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+check-gpu: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 models: $(VENV)/.installed-dev
 	for recipe in default large densenet; do \

@@ -66,10 +66,10 @@ def _identify_rate(photos: Sequence[bytes], **settings: str) -> float:
     return (len(photos) - few) / (whole - short)
 
 
-async def _worker_rate(photos: Sequence[bytes], model: str) -> float:
+async def worker_rate(photos: Sequence[bytes], **settings: str) -> float:
     async with deployed() as deployment:
         url = deployment.start_redis().jobs.url
-        await deployment.start("dogbot worker", model=model)
+        await deployment.start("dogbot worker", **settings)
         namespace, in_flight = deployment.settings.namespace, asyncio.Semaphore(JOBS_IN_FLIGHT)
         async with connect(url, namespace) as redis, aclosing(JobQueue(redis, namespace)) as queue:
 
@@ -102,7 +102,7 @@ def throughput(photos: Sequence[bytes]) -> Iterator[Row]:
     for model in OURS:
         rates = {
             "identify": _identify_rate(photos, model=model),
-            "the worker": asyncio.run(_worker_rate(photos, model)),
+            "the worker": asyncio.run(worker_rate(photos, model=model)),
         }
         for way, rate in rates.items():
             ratios = f"{rate / classic:.1f}x classic, {rate / efficientnet:.2f}x EfficientNet"

@@ -1,11 +1,11 @@
-"""Keeps the device busy: a long list in overlapping batches, and a batch photo by photo."""
+"""Keeps the device busy: a long list in overlapping batches, and a batch in several threads."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import batched, islice
 
 from core.errors import ImageFault
-from core.machine import core_count
 from core.verdict import Verdict
 from inference.recognizer import Recognizer
 
@@ -28,17 +28,26 @@ def in_batches[Item, Result](
             yield from batch.result()
 
 
-class PhotoByPhoto:
-    """Runs each photo in its own thread, for runtimes that gain nothing from batches."""
+class InThreads:
+    """Splits a batch among threads, so that some decode while others wait for a backbone."""
 
-    def __init__(self, recognizer: Recognizer) -> None:
+    def __init__(self, recognizer: Recognizer, photos_each: int, threads: int) -> None:
         self.model_id = recognizer.model_id
         self.batch_size = recognizer.batch_size
         self._recognizer = recognizer
-        # Spare threads decode while others wait for a backbone.
-        self._pool = ThreadPoolExecutor(2 * core_count(), thread_name_prefix="photo")
+        self._photos_each = photos_each
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="photo")
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
-        return list(
-            self._pool.map(lambda photo: self._recognizer.identify([photo], top)[0], photos)
-        )
+        shares = batched(photos, self._photos_each, strict=False)
+        answers = self._pool.map(lambda share: self._recognizer.identify(share, top), shares)
+        return [answer for share in answers for answer in share]
+
+
+def in_one_batch[Item, Result](
+    work: Callable[[list[Item]], Sequence[Result]], groups: Sequence[Sequence[Item]]
+) -> list[list[Result]]:
+    """Gives `work` the items of all groups at once, and deals its results back to them."""
+    items = [item for group in groups for item in group]
+    results = iter(work(items) if items else ())
+    return [list(islice(results, len(group))) for group in groups]

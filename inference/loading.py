@@ -10,7 +10,7 @@ from PIL import Image
 from core.extras import require_torch
 from core.machine import core_count, memory_bytes
 from core.settings import Settings
-from inference.batches import PhotoByPhoto
+from inference.batches import InThreads
 from inference.cascade.pipeline import Cascade
 from inference.model_files.catalogue import LARGE_MEMORY_BYTES, SHIPPED
 from inference.model_files.checkpoints import downloads_of, is_at_hand, verify, weights
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 SHIPPED_NAMES = ("default", "large", "densenet", "classic")
 SPARE_HEADS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
-GPU_BATCH = 128
+GPU_BATCH, GPU_THREADS = 256, 4
 # Half a second's work or so: cores seldom idle at a batch's end, and nobody waits long behind it.
 PHOTOS_PER_CORE, LIGHT_PHOTOS_PER_CORE = 4, 12
 
@@ -113,7 +113,11 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
     per_core = LIGHT_PHOTOS_PER_CORE if is_light else PHOTOS_PER_CORE
     batch_size = GPU_BATCH if engine.is_cuda else per_core * core_count()
     cascade = Cascade(model, backbones, settings, batch_size, scorer)
-    return PhotoByPhoto(cascade) if engine is Engine.CPU_COMPILED and not scorer else cascade
+    if engine.is_cuda:
+        return InThreads(cascade, GPU_BATCH // GPU_THREADS, GPU_THREADS)
+    if engine is Engine.CPU_COMPILED and not scorer:  # compiled graphs gain nothing from batches
+        return InThreads(cascade, 1, 2 * core_count())
+    return cascade
 
 
 def describe(settings: Settings) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from core.verdict import WHOLE_PHOTO, Box, Kind
 from inference.arrays import softmax
+from inference.batches import in_one_batch
 from inference.cascade.boxes import area, crop
 from inference.cascade.classifier import ClassifiedCrop, Classifier
 from inference.cascade.decoded_photo import DecodedPhoto
@@ -55,7 +56,19 @@ class Framer:
             _as_scene(after) if _is_panorama(before) and self._is_doubtful(after) else after
             for before, after in zip(framed, self._cropped(framed, self._in_panorama), strict=True)
         ]
-        return [self._upright(each) if self._is_doubtful(each) else each for each in framed]
+        others = [
+            [each.photo.turned(turns) for turns in (1, 2, 3)] if self._may_be_turned(each) else []
+            for each in framed
+        ]
+        turned = in_one_batch(self._classified, others)
+        return [
+            self._upright([each, *ways]) if ways else each
+            for each, ways in zip(framed, turned, strict=True)
+        ]
+
+    def _classified(self, photos: Sequence[DecodedPhoto]) -> list[Framed]:
+        scored = self._classifier.first_pass([photo.image for photo in photos])
+        return list(map(Framed, photos, scored, strict=True))
 
     def _is_doubtful(self, framed: Framed) -> bool:
         scores = framed.whole.scores
@@ -68,8 +81,7 @@ class Framer:
             if self._is_doubtful(framed) and area(box := find(framed)) < 1
         }
         parts = parallel_map(lambda place: photos[place].photo.cropped(boxes[place]), list(boxes))
-        scored = self._classifier.first_pass([part.image for part in parts])
-        new = dict(zip(boxes, map(Framed, parts, scored, strict=True), strict=True))
+        new = dict(zip(boxes, self._classified(parts), strict=True))
         return [new.get(place, framed) for place, framed in enumerate(photos)]
 
     def _in_screenshot(self, framed: Framed) -> Box:
@@ -102,13 +114,13 @@ class Framer:
                 return stretch(start - widening, end + widening)
         return WHOLE_PHOTO
 
-    def _upright(self, framed: Framed) -> Framed:
-        if softmax(self._orientation(framed.whole.first_inputs[None]))[0, 0] >= UPRIGHT_PROBABILITY:
-            return framed
-        others = [framed.photo.turned(quarter_turns) for quarter_turns in (1, 2, 3)]
-        scored = self._classifier.first_pass([photo.image for photo in others])
-        ways = [framed, *map(Framed, others, scored, strict=True)]
+    def _may_be_turned(self, framed: Framed) -> bool:
+        upright = softmax(self._orientation(framed.whole.first_inputs[None]))[0, 0]
+        return bool(upright < UPRIGHT_PROBABILITY) and self._is_doubtful(framed)
+
+    def _upright(self, ways: Sequence[Framed]) -> Framed:
+        """Of a photo as it came and turned one to three times, the one that is upright."""
         scores = self._orientation(np.stack([way.whole.first_inputs for way in ways]))
         # If way k is upright, way j has been turned j - k times. All four views vote on each k.
         votes = np.array([np.roll(scores, k, axis=0).trace() for k in (0, -1, -2, -3)])
-        return ways[votes.argmax()] if votes.max() - votes[0] >= TURN_MIN_MARGIN else framed
+        return ways[int(votes.argmax())] if votes.max() - votes[0] >= TURN_MIN_MARGIN else ways[0]

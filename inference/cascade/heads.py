@@ -32,7 +32,7 @@ class Linear:
         return {f"{name}.weight": self.weight.astype(np.float16), f"{name}.bias": self.bias}
 
     def __call__(self, inputs: Floats) -> Floats:
-        if len(inputs) > 256:
+        if len(inputs) > 24:
             return inputs @ self.weight.T + self.bias
         # BLAS would leave its threads spinning on the cores that the backbones need.
         outputs: Floats = np.einsum("ni,oi->no", inputs, self.weight) + self.bias

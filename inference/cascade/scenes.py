@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from PIL import Image
 
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO, Box, Kind
+from inference.batches import in_one_batch
 from inference.cascade.boxes import area, around, crop, is_wide, overlap, shared_area, within
 from inference.cascade.classifier import ClassifiedCrop, Classifier
 from inference.cascade.detector import (
@@ -62,6 +63,22 @@ class Findings:
     whole: ClassifiedCrop
 
 
+@dataclass(frozen=True)
+class _Scene:
+    image: Image.Image
+    whole: ClassifiedCrop
+    found: Detections
+
+    @property
+    def is_portrait(self) -> bool:
+        animals = self.found.animals
+        return len(animals) == 1 and area(animals[0].box) >= PORTRAIT_MIN_AREA
+
+    def bodies(self) -> list[Image.Image]:
+        animals = [] if self.is_portrait else self.found.animals
+        return [crop(self.image, animal.box, CROP_MARGIN) for animal in animals]
+
+
 def as_portrait(whole: ClassifiedCrop) -> Findings:
     """The whole photo as its one subject, if it shows any."""
     kind = whole.scores.kind
@@ -77,59 +94,97 @@ def find_subjects(
     classifier: Classifier,
 ) -> list[Findings]:
     """The findings for each scene, given in detail and as it was classified whole."""
+    detections = _with_zoom(images, detector(images), detector, classifier)
+    to_count = [
+        [whole] if found.animals or is_wide(image) else []
+        for image, whole, found in zip(images, wholes, detections, strict=True)
+    ]
+    counted = in_one_batch(classifier.second_pass, to_count)
+    scenes = [
+        _Scene(image, again[0], replace(found, animals=_recounted(found, again[0])))
+        if again
+        else _Scene(image, whole, found)
+        for image, whole, found, again in zip(images, wholes, detections, counted, strict=True)
+    ]
+
+    bodies = in_one_batch(
+        lambda crops: classifier.second_pass(classifier.first_pass(crops)),
+        [scene.bodies() for scene in scenes],
+    )
+    faces = in_one_batch(
+        lambda crops: classifier.first_pass(parallel_map(crop_face, crops)),
+        [[crop(scene.image, person.box) for person in scene.found.people] for scene in scenes],
+    )
+    dogs = list(map(_dogs, scenes, bodies, strict=True))
+    # With no dog found, the whole photo has the last word.
+    rechecked = in_one_batch(
+        classifier.second_pass,
+        [[] if found else [scene.whole] for scene, found in zip(scenes, dogs, strict=True)],
+    )
     return [
-        _classify(image, whole, _with_zoom(image, detections, detector, classifier), classifier)
-        for image, whole, detections in zip(images, wholes, detector(images), strict=True)
+        _choose_subjects(its_dogs, _people(scene, its_faces), again[0] if again else scene.whole)
+        for scene, its_dogs, its_faces, again in zip(scenes, dogs, faces, rechecked, strict=True)
     ]
 
 
 def _with_zoom(
-    image: Image.Image, found: Detections, detector: Detector, classifier: Classifier
-) -> Detections:
-    """With no clear dog in sight, runs the detector again around the likeliest small one."""
-    if any(animal.confidence >= CLEAR_CONFIDENCE for animal in found.animals):
-        return found
-    crops = classifier.first_pass([crop(image, weak.box, CROP_MARGIN) for weak in found.weak_dogs])
-    for weak, classified in zip(found.weak_dogs, crops, strict=True):
+    images: Sequence[Image.Image],
+    detections: Sequence[Detections],
+    detector: Detector,
+    classifier: Classifier,
+) -> list[Detections]:
+    """Where no clear dog is in sight, runs the detector again around the likeliest small one."""
+    places = [[] if _clear(found.animals) else found.weak_dogs for found in detections]
+    classified = in_one_batch(
+        classifier.first_pass,
+        [
+            [crop(image, weak.box, CROP_MARGIN) for weak in weak_dogs]
+            for image, weak_dogs in zip(images, places, strict=True)
+        ],
+    )
+    windows = list(map(_zoom_window, places, classified, strict=True))
+    zoomed = in_one_batch(
+        detector,
+        [[crop(image, box)] if box else [] for image, box in zip(images, windows, strict=True)],
+    )
+    return [
+        _merged(found, closer[0], window) if window else found
+        for found, closer, window in zip(detections, zoomed, windows, strict=True)
+    ]
+
+
+def _clear(animals: Sequence[Detection]) -> list[Detection]:
+    return [animal for animal in animals if animal.confidence >= CLEAR_CONFIDENCE]
+
+
+def _zoom_window(weak_dogs: Sequence[Detection], crops: Sequence[ClassifiedCrop]) -> Box | None:
+    for weak, classified in zip(weak_dogs, crops, strict=True):
         if weak.confidence >= ZOOM_MIN_CONFIDENCE or classified.scores.kind is Kind.DOG:
-            window = around(weak.box, ZOOM_MIN_SIDE)
-            [zoomed] = detector([crop(image, window)])
-            dogs = [
-                replace(animal, box=within(window, animal.box))
-                for animal in zoomed.animals
-                if animal.confidence >= CLEAR_CONFIDENCE
-            ]
-            rest = [a for a in found.animals if not any(shared_area(a.box, d.box) for d in dogs)]
-            return replace(found, animals=dogs + rest)
-    return found
+            return around(weak.box, ZOOM_MIN_SIDE)
+    return None
 
 
-def _classify(
-    image: Image.Image, whole: ClassifiedCrop, found: Detections, classifier: Classifier
-) -> Findings:
-    """Classifies each detection's crop, and chooses the subjects."""
-    if found.animals or is_wide(image):
-        [whole] = classifier.second_pass([whole])
-        found = replace(found, animals=_recounted(found, whole))
-    is_portrait = len(found.animals) == 1 and area(found.animals[0].box) >= PORTRAIT_MIN_AREA
-    bodies = [] if is_portrait else [crop(image, a.box, CROP_MARGIN) for a in found.animals]
-    faces = parallel_map(crop_face, [crop(image, person.box) for person in found.people])
-    crops = classifier.first_pass(bodies + faces)
-    animal_crops, face_crops = classifier.second_pass(crops[: len(bodies)]), crops[len(bodies) :]
-    animals = dict(zip(found.animals, [whole] if is_portrait else animal_crops, strict=True))
+def _merged(found: Detections, zoomed: Detections, window: Box) -> Detections:
+    dogs = [replace(dog, box=within(window, dog.box)) for dog in _clear(zoomed.animals)]
+    rest = [a for a in found.animals if not any(shared_area(a.box, dog.box) for dog in dogs)]
+    return replace(found, animals=dogs + rest)
 
+
+def _dogs(scene: _Scene, bodies: Sequence[ClassifiedCrop]) -> list[DetectedSubject]:
+    crops = [scene.whole] if scene.is_portrait else bodies
+    animals = dict(zip(scene.found.animals, crops, strict=True))
     confirmed = [animal for animal, its_crop in animals.items() if _is_dog(animal, its_crop)]
-    dogs = [
-        DetectedSubject(Kind.DOG, dog.box, _in_context(animals[dog], whole))
+    return [
+        DetectedSubject(Kind.DOG, dog.box, _in_context(animals[dog], scene.whole))
         for dog in foreground(confirmed, DOG_MIN_RELATIVE_AREA)
     ]
-    people = [
+
+
+def _people(scene: _Scene, faces: Sequence[ClassifiedCrop]) -> list[DetectedSubject]:
+    return [
         DetectedSubject(Kind.HUMAN, person.box, face, is_face=True)
-        for person, face in zip(found.people, face_crops, strict=True)
+        for person, face in zip(scene.found.people, faces, strict=True)
     ]
-    if not dogs:
-        [whole] = classifier.second_pass([whole])
-    return _choose_subjects(dogs, people, whole)
 
 
 def _recounted(found: Detections, whole: ClassifiedCrop) -> list[Detection]:
@@ -141,7 +196,7 @@ def _recounted(found: Detections, whole: ClassifiedCrop) -> list[Detection]:
         return []
     surest, *others = found.animals
     if -math.inf < several_dogs_odds < ONE_DOG_ODDS and surest.confidence >= CLEAR_CONFIDENCE:
-        return [surest, *(other for other in others if other.confidence >= CLEAR_CONFIDENCE)]
+        return [surest, *_clear(others)]
     if others or several_dogs_odds < SEVERAL_DOGS_ODDS:
         return found.animals
     seconds = [

@@ -8,7 +8,8 @@ from http import HTTPStatus
 from pathlib import Path
 
 lazy from huggingface_hub import constants, get_session
-lazy from huggingface_hub.utils import tqdm
+lazy from rich.console import Console
+lazy from rich.progress import DownloadColumn, Progress
 
 from inference.model_files.backbones import Part
 
@@ -62,11 +63,12 @@ def download_part(url: str, part: Part, target: Path) -> None:
         with partial.open("ab+") as file:
             file.write(header[file.tell() :])
             done = file.tell() - len(header)
-            with tqdm(
-                total=end - start, initial=done, unit="B", unit_scale=True, disable=None
-            ) as bar:
+            console = Console(stderr=True)
+            columns = *Progress.get_default_columns(), DownloadColumn()
+            with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+                task = progress.add_task("", total=end - start, completed=done)
                 for piece in _stream(url, start + done, end) if start + done < end else ():
-                    bar.update(file.write(piece))
+                    progress.advance(task, file.write(piece))
             file.seek(0)
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         if digest != part.sha256:

@@ -94,6 +94,7 @@ def load_runtime(backbone: Backbone, settings: Settings) -> Runtime:
         build(backbone, settings),
         device="cuda" if engine.is_cuda else "cpu",
         half=engine is Engine.CUDA_HALF,
+        graphs=engine.is_cuda and settings.cuda_graphs,
     )
 
 
