@@ -1,4 +1,5 @@
 import io
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ from core.verdict import Kind, NotADog
 from inference.cascade.boxes import overlap
 from inference.cascade.classifier import Classifier
 from inference.cascade.detector import Detector
+from inference.cascade.pipeline import Cascade
 from inference.cascade.scenes import find_subjects
 from inference.loading import load_backbones
 from inference.model_files.catalogue import SHIPPED
@@ -175,6 +177,25 @@ def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, 
     dog = found.subjects[0]
     assert dog.kind is Kind.DOG
     assert overlap(dog.box, (960 / 1200, 680 / 900, 1140 / 1200, 860 / 900)) > 0.3
+
+
+def test_a_batch_of_scenes_shares_its_calls_and_gets_the_same_answers(on_cpu, test_photos):
+    model, calls = read_model(SHIPPED / "default"), Counter()
+
+    def counted(stage, backbone):
+        def runtime(pictures):
+            calls[stage] += 1
+            return backbone.runtime(pictures)
+
+        return replace(backbone, runtime=runtime)
+
+    backbones = {stage: counted(stage, b) for stage, b in load_backbones(model, on_cpu).items()}
+    cascade = Cascade(model, backbones, on_cpu, batch_size=12)
+    photos = [photo.path.read_bytes() for photo in test_photos("scenes", 12)]
+    together = cascade.identify(photos)
+    assert calls["detector"] <= 2
+    assert calls["second"] <= 4
+    assert together == [cascade.identify([photo])[0] for photo in photos]
 
 
 def test_a_small_dog_in_a_room_is_cropped(default, photo_of):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -20,10 +21,11 @@ from inference.model_files.catalogue import (
     SIGLIP,
     SIGLIP_SMALL,
 )
-from inference.runtimes import Engine, choose_engine, compiled, graph_cache, load_runtime
+from inference.runtimes import Engine, choose_engine, compiled, eager, graph_cache, load_runtime
 from inference.runtimes.agreement import cosines, run_both_paths
 from inference.runtimes.eager import TorchRuntime
-from inference.runtimes.int8 import WEIGHT_LIMIT, Int8Layer
+from inference.runtimes.int8 import WEIGHT_LIMIT
+from inference.runtimes.int8_layers import Int8Layer
 from inference.runtimes.modules import build
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
@@ -113,6 +115,31 @@ def test_running_out_of_memory_makes_batches_smaller():
         TorchRuntime(SmallMemory(capacity=0), "cpu", half=False)(pictures)
 
 
+@given(count=st.integers(1, 150))
+def test_with_graphs_batches_have_a_few_sizes_and_give_the_same_outputs(count):
+    captured = []
+
+    def capture(forward, example):
+        captured.append(len(example))
+        outputs = forward(example)
+        return lambda batch: outputs.copy_(forward(batch))  # as a graph overwrites its outputs
+
+    pictures = [np.full((1, 1, 1), number, np.uint8) for number in range(count)]
+    runtime = TorchRuntime(SmallMemory(capacity=64), "cpu", half=False, graphs=True)
+    runtime.batch_size = 64
+    with patch.object(eager, "capture", capture):
+        assert runtime(pictures).ravel().tolist() == list(range(count))
+    assert len(captured) == len(set(captured) & set(eager.FIXED_BATCHES))
+
+
+def test_a_gpu_that_goes_unused_for_want_of_torch_is_pointed_out(on_cpu, monkeypatch, caplog):
+    monkeypatch.setattr(runtimes, "_uses_cuda", runtimes._uses_cuda.__wrapped__)
+    monkeypatch.setattr(runtimes, "_has_driver", lambda: True)
+    monkeypatch.setattr("core.extras.find_spec", lambda _: None)
+    assert choose_engine(on_cpu.model_copy(update={"device": "auto"})) is Engine.CPU_COMPILED
+    assert "EXTRAS=torch" in caplog.text
+
+
 @given(seed=st.integers(0, 10_000), convolution=st.booleans())
 def test_an_8_bit_layer_copes_with_channels_of_very_different_sizes(seed, convolution):
     torch.manual_seed(seed)
@@ -124,7 +151,9 @@ def test_an_8_bit_layer_copes_with_channels_of_very_different_sizes(seed, convol
     vectors = (inputs.relu() if convolution else inputs).flatten(0, 2)
     inputs = inputs.relu().permute(0, 3, 1, 2) if convolution else inputs
 
-    rounded = Int8Layer(layer, torch.stack([vectors.amin(0), vectors.amax(0), vectors.mean(0)]))
+    rounded = Int8Layer(
+        layer, torch.stack([vectors.amin(0), vectors.amax(0), vectors.mean(0)]).numpy()
+    )
     assert (rounded(inputs) - layer(inputs)).norm() < 0.08 * layer(inputs).norm()
     assert 2 * 255 * int(rounded.weight.abs().max()) == 2 * 255 * WEIGHT_LIMIT < 2**15
 
@@ -134,7 +163,7 @@ def test_an_outlier_channel_does_not_coarsen_the_others():
     layer, inputs = nn.Linear(64, 16).requires_grad_(False), torch.randn(1, 100, 64)
     inputs[0, 0, 0] = 10_000
     statistics = torch.stack([inputs[0].amin(0), inputs[0].amax(0), inputs[0].mean(0)])
-    errors = (Int8Layer(layer, statistics)(inputs) - layer(inputs)).norm(dim=2)
+    errors = (Int8Layer(layer, statistics.numpy())(inputs) - layer(inputs)).norm(dim=2)
     assert (errors < 0.05 * layer(inputs).norm(dim=2)).all()
 
 
