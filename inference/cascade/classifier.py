@@ -22,6 +22,8 @@ NOT_A_DOG_RECHECK_PROBABILITY, NOT_A_DOG_NAME_PROBABILITY = 0.1, 0.6
 # The log-odds of several dogs from which the detector should look.
 SEVERAL_DOGS_RECHECK_ODDS = -1.5
 
+_YES_OR_NO_HEADS = "scene", "several_dogs", "turned_away", "close_up", "home"
+
 
 class BreedScorer(Protocol):
     """A network that takes the place of the breed heads, as a classic recipe's does."""
@@ -48,6 +50,7 @@ class Scores:
     cross: str | None
     home_probability: float
     """That it is an everyday photo rather than a posed one, and so rarely of a rare breed."""
+    is_close_up: bool = False
 
     @property
     def is_scene(self) -> bool:
@@ -95,7 +98,7 @@ class _Pass:
         self._kind = Linear.read(model.part(f"{prefix}kind"))
         self._heads = {
             name: Linear.read(part)
-            for name in ("breed", "home", "home_breed", "scene", "several_dogs", "turned_away")
+            for name in ("breed", "home_breed", *_YES_OR_NO_HEADS)
             if (part := model.part(prefix + name))
         }
         cross = model.part(f"{prefix}cross")
@@ -111,9 +114,8 @@ class _Pass:
                 not_dogs.max(1) >= NOT_A_DOG_NAME_PROBABILITY
             )
             kinds[ruled_out] = [kind is Kind.OTHER for kind in Kind]
-        scenes, several_dogs, turned_away, home_odds = (
-            self._log_odds(name, matrix)
-            for name in ("scene", "several_dogs", "turned_away", "home")
+        scenes, several_dogs, turned_away, close_up, home_odds = (
+            self._log_odds(name, matrix) for name in _YES_OR_NO_HEADS
         )
         home = sigmoid(home_odds)
         breeds = self._breeds(matrix, home[:, None])
@@ -126,6 +128,7 @@ class _Pass:
                 scene_odds=float(scenes[row]),
                 several_dogs_odds=float(several_dogs[row]),
                 is_turned_away=bool(turned_away[row] > 0),
+                is_close_up=bool(close_up[row] > 0),
                 cross=crosses[row],
                 home_probability=float(home[row]),
             )

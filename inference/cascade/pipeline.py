@@ -19,7 +19,13 @@ from inference.cascade.framing import Framed, Framer
 from inference.cascade.heads import Linear
 from inference.cascade.lookalike import LookAlike, least_face_odds
 from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
-from inference.cascade.scenes import DetectedSubject, Findings, as_portrait, find_subjects
+from inference.cascade.scenes import (
+    DetectedSubject,
+    Findings,
+    as_portrait,
+    find_subjects,
+    is_lone_close_up,
+)
 from inference.model_files.folder import ModelFolder, Stage
 from inference.runtimes import LoadedBackbone
 from inference.threads import parallel_map
@@ -87,8 +93,14 @@ class Cascade:
     def _find_subjects(
         self, photos: Mapping[int, DecodedPhoto], wholes: Mapping[int, ClassifiedCrop]
     ) -> dict[int, Findings]:
-        findings = {place: as_portrait(whole) for place, whole in wholes.items()}
         scenes = [place for place, whole in wholes.items() if whole.scores.is_scene]
+        # A scene with a dog gets its second pass anyway, and that may spare it the detector.
+        dogs = [place for place in scenes if wholes[place].scores.kind is Kind.DOG]
+        rechecked = self._classifier.second_pass([wholes[place] for place in dogs])
+        wholes = {**wholes, **dict(zip(dogs, rechecked, strict=True))}
+        scenes = [place for place in scenes if not is_lone_close_up(wholes[place])]
+
+        findings = {place: as_portrait(whole) for place, whole in wholes.items()}
         if self._detector and scenes:
             images = parallel_map(lambda place: photos[place].detail(), scenes)
             found = find_subjects(

@@ -9,7 +9,7 @@ from PIL import Image
 from core.verdict import MAX_SUBJECTS, WHOLE_PHOTO, Box, Kind
 from inference.batches import in_one_batch
 from inference.cascade.boxes import area, around, crop, is_wide, overlap, shared_area, within
-from inference.cascade.classifier import ClassifiedCrop, Classifier
+from inference.cascade.classifier import SETTLED_KIND_PROBABILITY, ClassifiedCrop, Classifier
 from inference.cascade.detector import (
     CLEAR_CONFIDENCE,
     DOG_MIN_RELATIVE_AREA,
@@ -37,6 +37,8 @@ ZOOM_MIN_CONFIDENCE, ZOOM_MIN_SIDE = 0.03, 0.3
 # only clear ones do.
 SEVERAL_DOGS_ODDS, ONE_DOG_ODDS = 0.3, -1.5
 SECOND_DOG_MIN_RELATIVE_AREA = 0.25
+# The second scene head's log-odds below which nobody is holding the dog.
+NOBODY_ELSE_ODDS = -0.8
 # The detector misses close-ups side by side, so from these log-odds each half is proposed instead.
 WIDE_PAIR_ODDS = -0.8
 HALVES = [Detection((left, 0.05, left + 0.42, 0.95), 0.5) for left in (0.04, 0.54)]
@@ -84,6 +86,18 @@ def as_portrait(whole: ClassifiedCrop) -> Findings:
     kind = whole.scores.kind
     return Findings(
         [] if kind is Kind.OTHER else [DetectedSubject(kind, WHOLE_PHOTO, whole)], whole
+    )
+
+
+def is_lone_close_up(whole: ClassifiedCrop) -> bool:
+    """Whether the second pass is sure of one large dog, so that the detector would add nothing."""
+    scores = whole.scores
+    return (
+        scores.is_close_up
+        and scores.kinds[Kind.DOG] >= SETTLED_KIND_PROBABILITY
+        and scores.scene_odds < NOBODY_ELSE_ODDS
+        and scores.several_dogs_odds < ONE_DOG_ODDS
+        and not is_wide(whole.image)
     )
 
 

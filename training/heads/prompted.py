@@ -46,6 +46,15 @@ TURNED_AWAY = Question(
     ("a dog looking at the camera", "a dog's face", "a dog standing in profile", "a dog sitting"),
     margin=2,
 )
+CLOSE_UP = Question(
+    ("a close-up of a dog", "a portrait of a dog", "a dog filling the frame", "a dog sitting"),
+    (
+        "a small dog in the distance",
+        "a dog far away",
+        "a wide view of a room with a dog",
+        "a landscape with a dog",
+    ),
+)
 FACE = Question(
     (
         "a person's face",
@@ -71,7 +80,8 @@ def prompted_heads(inputs: StageInputs, example: View) -> Tensors:
     tensors: Tensors = {}
     if inputs.has_texts("second"):
         layout = inputs(BOTH, [example])
-        for name, question in ("several_dogs", SEVERAL_DOGS), ("turned_away", TURNED_AWAY):
+        questions = {"several_dogs": SEVERAL_DOGS, "turned_away": TURNED_AWAY, "close_up": CLOSE_UP}
+        for name, question in questions.items():
             weights = inputs.text_weights(BOTH, layout, [[prompt] for prompt in question.prompts])
             tensors |= question.head(weights).tensors(f"second_{name}")
     if inputs.has_texts("face"):

@@ -66,6 +66,7 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
     def text_tower() -> tuple[Callable[..., Any], Callable[..., Any]]:
         if backbone.download is None:
             raise SetupError(f"{backbone.id} has no download to take its text tower from.")
+        fetch(backbone.download, settings)  # whole, since serving takes only the vision tower
         tower = from_transformers(
             backbone.architecture.replace("Vision", "Text"), backbone, settings
         )
