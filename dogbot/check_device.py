@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from core.errors import BadImageError, SetupError
+from core.extras import require_torch
 from core.images import decode
 from core.settings import Settings
 lazy from inference.loading import read_chosen_model
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> int:
+    require_torch("This check")
     engine = choose_engine(settings)
     if engine is Engine.CPU_PLAIN or settings.model == "classic":
         raise SetupError(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from core.extras import require_torch
+from core.extras import TORCH_ADVICE, has_torch, require_torch
 from core.machine import core_count, memory_bytes
 from core.settings import Settings
 from inference.batches import InThreads
@@ -17,7 +17,7 @@ from inference.model_files.checkpoints import downloads_of, is_at_hand, verify, 
 from inference.model_files.folder import ModelFolder, Stage, read_model
 from inference.model_files.preflight import check_resources
 from inference.recognizer import Recognizer
-from inference.runtimes import Engine, LoadedBackbone, choose_engine, load_runtime
+from inference.runtimes import Engine, LoadedBackbone, choose_engine, has_driver, load_runtime
 from inference.runtimes.compiled import CompiledRuntime
 lazy from inference.classic.architectures import BreedNetwork
 lazy from inference.classic.pipeline import ClassicRecognizer
@@ -141,6 +141,8 @@ def describe(settings: Settings) -> list[str]:
 
 
 def _advice(model: str, engine: Engine) -> list[str]:
+    if has_driver() and not engine.is_cuda and not has_torch():
+        return [f"the GPU goes unused, because torch is not installed. {TORCH_ADVICE}"]
     if model == "default" and engine.is_cuda:
         return ["with a GPU, use DOGBOT_MODEL=large: it is right more often about pets"]
     if model == "default" and memory_bytes() >= LARGE_MEMORY_BYTES:

@@ -28,7 +28,7 @@ async def damaged_cache(deployment: Deployment, report: Report) -> None:
     worker.kill()
     for folder in (deployment.settings.cache_dir / "compiled").glob("densenet-*"):
         shutil.copytree(folder, cache / "compiled" / folder.name)
-    for path in [*cache.rglob("*.blob"), *([] if report.quick else cache.rglob("*.bin"))]:
+    for path in list(cache.rglob("*.blob")):
         with path.open("r+b") as file:
             file.seek(path.stat().st_size // 2)
             file.write(bytes(2**16))

@@ -12,7 +12,7 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 _RANGES = SHIPPED / "int8"
 _MB = 10**6
-LARGE_MEMORY_BYTES = 6000 * _MB
+LARGE_MEMORY_BYTES = 2500 * _MB
 
 DENSENET = Backbone(
     id="densenet-224",
@@ -68,7 +68,7 @@ SIGLIP = Backbone(
             whole_sha256="612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
         ),
         disk_bytes=650 * _MB,
-        memory_bytes=3000 * _MB,
+        memory_bytes=1400 * _MB,
     ),
     int8_ranges_file="siglip-224.safetensors",
     side=224,

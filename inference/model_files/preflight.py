@@ -17,7 +17,7 @@ def check_resources(downloads: Collection[Download], settings: Settings) -> None
         return  # a small model's download fails quickly enough by itself
     if (memory := memory_bytes()) < needed:
         raise SetupError(
-            f"This model's first start needs {needed / GB:.0f} GB of memory "
+            f"This model's first start needs {needed / GB:.1f} GB of memory "
             f"and there is {memory / GB:.1f} GB. Use a larger machine, {_SMALLER_MODEL}."
         )
     folder = download_folder()

@@ -37,7 +37,7 @@ class Engine(Enum):
         return self in (Engine.CUDA_HALF, Engine.CUDA_FULL)
 
 
-def _has_driver() -> bool:
+def has_driver() -> bool:
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -63,7 +63,7 @@ def _cuda_fault() -> str | None:
 @cache
 def _uses_cuda(device: str) -> bool:
     # Asking torch costs seconds and 400 MB, which a machine with no driver is spared.
-    if device == "cpu" or (device == "auto" and not _has_driver()):
+    if device == "cpu" or (device == "auto" and not has_driver()):
         return False
     fault = _cuda_fault()
     if fault and device == "cuda":

@@ -8,12 +8,13 @@ from PIL import Image, ImageDraw, ImageOps
 from core.breeds import breeds
 from core.errors import ImageFault
 from core.verdict import Kind, NotADog
+from inference.batches import InThreads
 from inference.cascade.boxes import overlap
 from inference.cascade.classifier import Classifier
 from inference.cascade.detector import Detector
 from inference.cascade.pipeline import Cascade
 from inference.cascade.scenes import find_subjects
-from inference.loading import load_backbones
+from inference.loading import load_backbones, load_recognizer
 from inference.model_files.catalogue import SHIPPED
 from inference.model_files.folder import read_model
 
@@ -196,6 +197,15 @@ def test_a_batch_of_scenes_shares_its_calls_and_gets_the_same_answers(on_cpu, te
     assert calls["detector"] <= 2
     assert calls["second"] <= 4
     assert together == [cascade.identify([photo])[0] for photo in photos]
+
+
+def test_threads_that_share_torch_as_a_gpus_do_keep_each_photos_answer(on_cpu, test_photos):
+    settings = on_cpu.model_copy(update={"model": "densenet", "precision": "full"})
+    cascade = load_recognizer(settings)
+    photos = [photo.path.read_bytes() for photo in test_photos("common", 11)] + [b"hello"]
+    *shared, fault = InThreads(cascade, 3, 4).identify(photos)
+    assert fault is ImageFault.NOT_AN_IMAGE
+    assert list(map(best, shared)) == [best(cascade.identify([p])[0]) for p in photos[:-1]]
 
 
 def test_a_small_dog_in_a_room_is_cropped(default, photo_of):

@@ -65,7 +65,7 @@ def test_backbones_come_from_a_folder_and_changed_ones_are_refused(copy, tmp_pat
         load_recognizer(settings)
 
 
-@pytest.mark.parametrize(("memory", "disk", "cause"), [(1e9, 9e9, "memory"), (9e9, 1e9, "disk")])
+@pytest.mark.parametrize(("memory", "disk", "cause"), [(1e9, 9e9, "memory"), (9e9, 5e8, "disk")])
 def test_a_small_machine_is_told_before_the_download(on_cpu, monkeypatch, memory, disk, cause):
     monkeypatch.setattr(preflight, "is_at_hand", lambda *_: False)
     monkeypatch.setattr(preflight, "memory_bytes", lambda: memory)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from core.errors import SetupError
-from inference import runtimes
+from inference import loading, runtimes
 from inference.cascade.boxes import overlap
 from inference.cascade.detector import read_detections
 from inference.model_files.catalogue import (
@@ -134,10 +134,12 @@ def test_with_graphs_batches_have_a_few_sizes_and_give_the_same_outputs(count):
 
 def test_a_gpu_that_goes_unused_for_want_of_torch_is_pointed_out(on_cpu, monkeypatch, caplog):
     monkeypatch.setattr(runtimes, "_uses_cuda", runtimes._uses_cuda.__wrapped__)
-    monkeypatch.setattr(runtimes, "_has_driver", lambda: True)
+    monkeypatch.setattr(runtimes, "has_driver", lambda: True)
     monkeypatch.setattr("core.extras.find_spec", lambda _: None)
     assert choose_engine(on_cpu.model_copy(update={"device": "auto"})) is Engine.CPU_COMPILED
     assert "EXTRAS=torch" in caplog.text
+    monkeypatch.setattr(loading, "has_driver", lambda: True)
+    assert "GPU goes unused" in loading.describe(on_cpu)[-1]
 
 
 @given(seed=st.integers(0, 10_000), convolution=st.booleans())
@@ -177,7 +179,7 @@ def test_with_no_gpu_auto_is_the_cpu_and_cuda_is_refused(on_cpu):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
 def test_a_gpu_that_torch_lists_but_cannot_use_is_passed_over(on_cpu, monkeypatch, caplog):
     monkeypatch.setattr(runtimes, "_uses_cuda", runtimes._uses_cuda.__wrapped__)
-    monkeypatch.setattr(runtimes, "_has_driver", lambda: True)
+    monkeypatch.setattr(runtimes, "has_driver", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert choose_engine(on_cpu.model_copy(update={"device": "auto"})) is Engine.CPU_COMPILED
     assert "torch cannot compute on it" in caplog.text
