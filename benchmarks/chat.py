@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ import psutil
 from numpy.typing import NDArray
 
 from benchmarks.deployment import TIMEOUT_SECONDS, Deployment, Part, deployed
-from benchmarks.photos import mix
+from benchmarks.photos import mix, write_breed_photos
 from core.settings import load_settings
 from sandbox import Message, User, media
 
@@ -31,7 +32,10 @@ SEARCHES = ("lab", "germn sheperd", "sausage dog", "terrier", "такса", "p",
 def measure(photos: list[bytes]) -> list[Row]:
     """Each figure's name and result. DOGBOT_MODEL chooses our model."""
     pictures = [media.photo(photo) for photo in photos]
-    return asyncio.run(_with_models(pictures)) + asyncio.run(_throughput(pictures))
+    with tempfile.TemporaryDirectory() as folder:  # so that answers come with their cards
+        write_breed_photos(Path(folder))
+        rows = asyncio.run(_with_models(pictures, Path(folder)))
+    return rows + asyncio.run(_throughput(pictures))
 
 
 def _chosen_model() -> dict[str, object]:
@@ -46,10 +50,11 @@ async def _warm_up(picture: media.Media, *deployments: Deployment) -> None:
         await deployment.telegram.user().send(picture.anew()).answer(TIMEOUT_SECONDS)
 
 
-async def _with_models(pictures: list[media.Media]) -> list[Row]:
+async def _with_models(pictures: list[media.Media], breed_photos: Path) -> list[Row]:
     async with deployed() as ours, deployed() as classic:
         ours.start_redis()
-        bot, worker = await ours.bot(), await ours.start("dogbot worker", **_chosen_model())
+        bot = await ours.bot(breed_photos=str(breed_photos))
+        worker = await ours.start("dogbot worker", **_chosen_model())
         await classic.start("benchmarks.plain_bot classic", **_chosen_model())
         await _warm_up(pictures[0], ours, classic)
         return [
@@ -112,6 +117,8 @@ async def _seen_before(ours: Deployment, worker: Part, pictures: list[media.Medi
             "/top5 afterwards, with its card drawn",
             lambda sent: answered[sent].send("/top5", reply_to=sent),
         ),
+        await row("A typed question", lambda sent: answered[sent].send("how long do pugs live?")),
+        await row("/collection", lambda sent: answered[sent].send("/collection")),
     ]
 
 

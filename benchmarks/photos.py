@@ -9,6 +9,7 @@ from pathlib import Path
 import pillow_heif
 from PIL import Image, ImageOps
 
+from core.breeds import breeds
 from core.settings import load_settings
 from training.data.photo_sets import Photo, read_photo_set
 
@@ -43,6 +44,13 @@ def mix(count: int, seed: int = 0) -> list[bytes]:
     ]
     draw.shuffle(chosen)
     return [_jpeg(ImageOps.contain(photo.open(800), (800, 800))) for photo in chosen[:count]]
+
+
+def write_breed_photos(folder: Path) -> None:
+    """Fills a folder for DOGBOT_BREED_PHOTOS. One photo stands in for every breed's."""
+    photo = _jpeg(ImageOps.fit(_test_set("pets")[0].open(500), (500, 375)))
+    for breed in breeds():
+        (folder / f"{breed}.jpg").write_bytes(photo)
 
 
 @cache

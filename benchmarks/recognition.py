@@ -37,7 +37,7 @@ Row = tuple[str, str]
 OURS = ("default", "densenet")
 # The slow pipelines get this share of the photos.
 SLOW_SHARE = 5
-# Enough to keep two of a GPU's batches full, and within what the queue takes.
+# Enough to fill a GPU's batch, and within what the queue takes.
 JOBS_IN_FLIGHT = 288
 
 
