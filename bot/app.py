@@ -24,9 +24,11 @@ from bot.limits.pacing import Pacer
 from bot.limits.quota import Quota
 from bot.migration import migrate
 from bot.recognition import Recognition
+from bot.served_labels import served_labels
 from bot.storage import Storage, inbox_prefix
 from core.jobs import JobQueue
 from core.monitoring import monitoring
+from core.new_labels import set_new_labels
 from core.redis import connect, connect_for_jobs, disk_risk
 from core.settings import Settings
 from core.tasks import after, race, stop_signal
@@ -43,6 +45,7 @@ async def serve(settings: Settings) -> None:
     namespace, bot_id = settings.namespace, token_of(settings).partition(":")[0]
     prefix = inbox_prefix(namespace, bot_id)
     breed_photos = BreedPhotos.of(settings)
+    set_new_labels(served_labels(settings))
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         durable = await enter(connect(settings.redis_url, namespace))

@@ -69,6 +69,8 @@ def _doubt(dogs: Sequence[Subject], guesses: Sequence[Guess]) -> Doubt | None:
     doubts = {dog.doubt for dog in dogs}
     if Doubt.RELATIVES in doubts and len(guesses) > 1 and _are_kin(guesses[0].id, guesses[1].id):
         return Doubt.RELATIVES
+    if Doubt.UNFAMILIAR in doubts and doubts <= {Doubt.UNFAMILIAR, Doubt.POOR_PHOTO}:
+        return Doubt.UNFAMILIAR
     if doubts == {Doubt.POOR_PHOTO}:
         return Doubt.POOR_PHOTO
     return Doubt.MIX if doubts <= {Doubt.MIX, Doubt.POOR_PHOTO} else None

@@ -7,8 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from core.breed_search import FILLERS, search_breeds
-from core.breeds import LANGUAGES, by_popularity, match_breed, plain_words
+from core.breeds import LANGUAGES, Breed, by_popularity, match_breed, plain_words
 from core.crosses import BreedOrCross, crosses
+from core.new_labels import NewLabel, new_labels, search_new_labels
 
 _MOST_WORDS = 5
 _SHORTEST_GUESS = 4  # "cat" is not short for the Cattle Dog
@@ -59,8 +60,15 @@ def guess_name(name: str, language: str) -> Match | None:
     if match := match_name(name):
         return match
     letters = "".join(word for word in plain_words(name) if word not in FILLERS)
-    found = search_breeds(name, language) if len(letters) >= _SHORTEST_GUESS else []
+    found = search_names(name, language) if len(letters) >= _SHORTEST_GUESS else []
     return Match(tuple(found), near=True) if found else None
+
+
+def search_names(query: str, language: str) -> list[Breed | NewLabel]:
+    """The model's new labels and then the breeds that match, except that an exact name is first."""
+    found: list[Breed | NewLabel] = [*search_new_labels(query), *search_breeds(query, language)]
+    exact = match_breed(query)
+    return sorted(found, key=lambda one: one is not exact)
 
 
 def mentions_in(words: Sequence[str]) -> list[Mention]:
@@ -80,7 +88,7 @@ def mentions_in(words: Sequence[str]) -> list[Mention]:
 def _look_up(words: Sequence[str]) -> Match | None:
     if FILLERS.issuperset(words):  # "dog" has the stem of "doge"
         return None
-    by_stem, by_sound = _index()
+    by_stem, by_sound = _index(new_labels())
     if found := by_stem.get(_stems(words)):
         return Match(found)
     sound = _sound(words)
@@ -101,12 +109,14 @@ def _sound(words: Iterable[str]) -> str:
 
 
 @cache
-def _index() -> tuple[dict[str, tuple[BreedOrCross, ...]], dict[str, BreedOrCross]]:
+def _index(
+    added: tuple[NewLabel, ...],
+) -> tuple[dict[str, tuple[BreedOrCross, ...]], dict[str, BreedOrCross]]:
     nouns = {_stems([noun]) for noun in plain_words(_SHARED_NOUNS)}
     by_stem: dict[str, tuple[BreedOrCross, ...]] = {}
     by_sound: dict[str, BreedOrCross] = {}
     sharing: defaultdict[str, dict[str, BreedOrCross]] = defaultdict(dict)
-    everything: list[BreedOrCross] = [*by_popularity(), *crosses().values()]
+    everything: list[BreedOrCross] = [*by_popularity(), *added, *crosses().values()]
     for one in everything:
         names = {n for code in LANGUAGES for n in (one.name_in(code), *one.aliases_in(code))}
         for words in map(plain_words, names):

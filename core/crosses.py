@@ -6,6 +6,7 @@ from functools import cache
 from types import MappingProxyType
 
 from core.breeds import Breed, breeds, split, table
+from core.new_labels import NewLabel, new_label
 
 MIX = "(mix)"  # in brackets, which no breed's id has
 
@@ -25,7 +26,7 @@ class Cross:
         return self.aliases
 
 
-BreedOrCross = Breed | Cross
+BreedOrCross = Breed | Cross | NewLabel
 
 
 @cache
@@ -41,4 +42,9 @@ def crosses() -> Mapping[str, Cross]:
 
 
 def breed_or_cross(key: str) -> BreedOrCross | None:
-    return breeds().get(key) or crosses().get(key)
+    return breeds().get(key) or new_label(key) or crosses().get(key)
+
+
+def short_id(one: BreedOrCross) -> str:
+    """What names it in a button or an inline result. `breed_or_cross` reads it back."""
+    return one.key if isinstance(one, NewLabel) else one.id

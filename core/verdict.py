@@ -35,6 +35,8 @@ class Doubt(StrEnum):
     """The dog is plain to see, and no breed fits it well."""
     POOR_PHOTO = "poor-photo"
     """The dog is small, dark or turned away."""
+    UNFAMILIAR = "unfamiliar"
+    """The model knows only some breeds, and the dog looks like none of them."""
 
 
 class Guess(BaseModel, frozen=True):

@@ -1,7 +1,8 @@
-"""`dogbot evaluate`: measures DOGBOT_MODEL on labelled photos, along the worker's own path."""
+"""`dogbot evaluate`: measures a model on labelled photos, along the worker's own path."""
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rich import box
@@ -9,24 +10,34 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from core.breeds import breeds
 from core.errors import SetupError
+from core.model_labels import SHIPPED_NAMES
 from core.settings import Settings
-from core.verdict import Kind
+from dogbot.outputs import check_output, check_report, write_output
 from dogbot.photo_options import add_photo_options, data_names, read_photos, require_train_extra
-from dogbot.terminal import positive, printable
+from dogbot.terminal import add_model_option, note, positive, printable
 from inference.recognizer import Recognizer
 lazy from inference.classic.pipeline import ClassicRecognizer
 lazy from inference.loading import load_recognizer, model_path
+lazy from inference.model_files.folder import Manifest, read_model
 lazy from training.classic.checks import measure_checks
-lazy from training.data.folder_formats import Split
 lazy from training.data.photo_sets import Photo, PhotoSet, familiar_breeds, sample
 lazy from training.evaluation import report
+lazy from training.evaluation.cross_validation import cross_validate, folds_of
+lazy from training.evaluation.findings import Measured, suspects, verdict
 lazy from training.evaluation.metrics import Metrics
-lazy from training.evaluation.predictions import predict, with_resized
+lazy from training.evaluation.predictions import Prediction, predict, with_resized
+lazy from training.evaluation.selection import Selection, select
 lazy from training.evaluation.summary import CONFUSIONS_SHOWN, Evaluation, evaluate, tables
-lazy from training.record import Record, mark, read_record
+lazy from training.record import mark, read_record
 
-SPLITS: tuple[Split, ...] = ("test", "valid", "train")
+FEW_TEST_PHOTOS, MOST_CROSS_VALIDATED = 100, 1000
+FIRST_FORMAT_THAT_REFITS = 3  # earlier releases fitted their heads otherwise
+CROSS_VALIDATED = (
+    "The dogs were cross-validated: each was answered by a model that was trained in the same way "
+    "on the other four fifths. Several photos of one dog flatter the figures."
+)
 DEGRADATIONS = (
     "dim",
     "blur",
@@ -41,7 +52,23 @@ DEGRADATIONS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_option(parser)
     add_photo_options(parser)
+    parser.add_argument(
+        "--compare",
+        nargs="+",
+        default=[],
+        metavar="MODEL",
+        help="also measure these on the same photos, and show them side by side",
+    )
+    parser.add_argument(
+        "--no-baseline", action="store_true", help="do not measure the shipped model beside it"
+    )
+    parser.add_argument(
+        "--no-cross-validation",
+        action="store_true",
+        help="measure on the test photos alone, however few",
+    )
     parser.add_argument(
         "--report",
         type=Path,
@@ -54,7 +81,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--split",
-        choices=SPLITS,
+        choices=("test", "valid", "train"),
         help="measure this split, even on photos that the model has learnt from",
     )
     parser.add_argument(
@@ -67,81 +94,133 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, settings: Settings) -> None:
-    for path in filter(None, (args.report, args.json)):
-        if path.is_dir() or not path.parent.is_dir():
-            raise SetupError(f"Cannot write {path}. Name a file in a folder that exists.")
+    check_report(args.report)
+    if args.json:
+        check_output(args.json)
     require_train_extra()
 
-    record = read_record(model_path(settings))
+    settings = _with_model(settings, args.model or settings.model)
+    folders = {
+        name: model_path(_with_model(settings, name)) for name in (settings.model, *args.compare)
+    }
+    manifests = {name: read_model(folder).manifest for name, folder in folders.items()}
+    records = {name: read_record(folder) for name, folder in folders.items()}
+    manifest, record = manifests[settings.model], records[settings.model]
     # A split that is asked for by name is carved as it was for training.
-    seed = record.seed if record else 0
-    photos = read_photos(args, settings, for_training=args.split is not None, seed=seed)
-    chosen, notes = _choose(photos, record, args)
+    photos = read_photos(
+        args,
+        settings,
+        for_training=args.split is not None,
+        seed=record.seed if record else 0,
+        new_ids={label.id for label in manifest.breeds},
+    )
+    seen = {each for record in filter(None, records.values()) for each in record.seen.split()}
+    chosen = _choose(photos, seen, args)
     familiar = familiar_breeds(args.data)
-    recognizer = load_recognizer(settings)
-    answers, known = predict(recognizer, chosen, args.degrade)
-    if not args.degrade:
-        answers = with_resized(recognizer, answers)
-    named = {breed for answer in answers for breed in answer.dog_breeds}
-    unknown = sum(named.isdisjoint(photo.breeds) for photo in chosen if photo.breeds)
-    if unknown:
-        notes.append(f"Photos of breeds that the model never named count as wrong: {unknown:,}.")
+
+    answers: list[Prediction] = []
+    if record and (small := _small_set(photos, chosen, manifest, seen, args, settings)):
+        note(f"Too few test photos, so cross-validating on all {len(small.photos):,}.")
+        answers = cross_validate(small, record, settings, args.degrade)
+        chosen = Selection(
+            [photo for photo in chosen.photos if not photo.breeds], [CROSS_VALIDATED]
+        )
+    elif not chosen.photos:
+        raise SetupError(
+            f"{data_names(args)} has no photos to measure on. {' '.join(chosen.notes)} "
+            "Add a test split, or choose another with --split."
+        )
+    if args.degrade:
+        chosen.notes.append(f"Each photo was degraded first: {args.degrade}.")
+    recognizer = load_recognizer(settings, warm=False)
+    unseen, names = predict(recognizer, chosen.photos, args.degrade)
+    answers += unseen if args.degrade else with_resized(recognizer, unseen)
+    ids = {label.id for label in manifest.breeds}
+    if unknown := sum(ids.isdisjoint(a.photo.breeds) for a in answers if a.photo.breeds):
+        chosen.notes.append(f"Photos of breeds that the model lacks count as wrong: {unknown:,}.")
     is_classic = settings.model == "classic"
+    checks = _classic_checks(recognizer, chosen.photos, args.degrade) if is_classic else {}
+    model, model_id = Measured(settings.model, answers, record, len(ids)), recognizer.model_id
+    del recognizer  # so that two models are not in memory at once
+
+    others = [_measure(name, model, args.degrade, settings) for name in args.compare]
+    shipped = _baseline(manifest, model, args, settings, chosen.notes)
     evaluation = evaluate(
-        recognizer.model_id,
+        model_id,
         answers,
         udacity_only=args.udacity_breeds,
         familiar=familiar,
-        checks=_classic_checks(recognizer, chosen, args.degrade) if is_classic else {},
-        notes=notes,
+        checks=checks,
+        notes=chosen.notes,
+        verdict=verdict(model, shipped),
+        suspects=suspects(model, shipped),
+        compared={each.name: each.answers for each in (model, *others, shipped) if each},
     )
-    names = {label.id: label.name for label in photos.labels} | known
+    names |= {breed.id: breed.name for breed in breeds().values()}
+    names |= {label.id: label.name for label in (*photos.labels, *manifest.breeds)}
     _show(evaluation, names)
     if args.json:
         _write(args.json, evaluation.model_dump_json(indent=1))
-    _write(args.report, report.render(evaluation, answers, photos, names, record))
+    _write(args.report, report.render(evaluation, model, others, shipped, photos, names))
 
 
-def _choose(
-    photos: PhotoSet, record: Record | None, args: argparse.Namespace
-) -> tuple[list[Photo], list[str]]:
-    """The photos to measure on, and what a reader of the figures must know about them."""
+def _with_model(settings: Settings, name: str) -> Settings:
+    return settings.model_copy(update={"model": name})
 
-    chosen: list[Photo] = []
-    notes = []
-    for kind in Kind:
-        for split in [args.split] if args.split else SPLITS:
-            if found := photos.select(split, kind=kind):
-                chosen += found
-                if split != "test":
-                    notes.append(f"The {kind} photos are those of the {split} split.")
-                break
-    if args.sets:
-        chosen = _only_sets(chosen, args.sets)
-    if record and not args.split:
-        seen = set(record.seen.split())
-        unseen = [photo for photo in chosen if mark(photo) not in seen]
-        if left_out := len(chosen) - len(unseen):
-            notes.append(f"Photos left out for having been used in training: {left_out:,}.")
-        chosen = unseen
-    if not chosen:
-        raise SetupError(
-            f"{data_names(args)} has no photos to measure on. {' '.join(notes)} "
-            "Add a test split, or choose another with --split."
-        )
+
+def _choose(photos: PhotoSet, seen: set[str], args: argparse.Namespace) -> Selection:
+    chosen = select(photos, seen, args.split, args.sets)
     if args.sample:
-        chosen = sample(chosen, args.sample, lambda photo: photo.set)
-        notes.append(f"A fixed sample of at most {args.sample:,} photos of each set.")
-    if args.degrade:
-        notes.append(f"Each photo was degraded first: {args.degrade}.")
-    return chosen, notes
+        chosen.photos = sample(chosen.photos, args.sample, lambda photo: photo.set)
+        chosen.notes.append(f"A fixed sample of at most {args.sample:,} photos of each set.")
+    return chosen
 
 
-def _only_sets(photos: Sequence[Photo], wanted: Sequence[str]) -> list[Photo]:
-    present = sorted({photo.set for photo in photos})
-    if missing := [name for name in wanted if name not in present]:
-        raise SetupError(f"There is no set {missing[0]!r}. Choose from: {', '.join(present)}.")
-    return [photo for photo in photos if photo.set in wanted]
+def _small_set(
+    photos: PhotoSet,
+    chosen: Selection,
+    manifest: Manifest,
+    seen: set[str],
+    args: argparse.Namespace,
+    settings: Settings,
+) -> PhotoSet | None:
+    """The dogs to cross-validate on, where few are left to test on and a model fits in seconds."""
+    can_refit = manifest.network is None and manifest.format >= FIRST_FORMAT_THAT_REFITS
+    has_choice = args.split or args.sets or args.sample or args.compare or args.no_cross_validation
+    if has_choice or not can_refit or settings.model in SHIPPED_NAMES:
+        return None
+    tested = [photo for photo in chosen.photos if photo.breeds]
+    trained = [photo for photo in photos.photos if photo.breeds and mark(photo) in seen]
+    is_small = len(tested) < FEW_TEST_PHOTOS and len(trained) <= MOST_CROSS_VALIDATED
+    small = photos.keeping([*trained, *tested])
+    return small if is_small and trained and folds_of(small.photos) else None
+
+
+def _measure(name: str, beside: Measured, degradation: str | None, settings: Settings) -> Measured:
+    """Another model's answers for the same photos."""
+    settings = _with_model(settings, name)
+    photos = [answer.photo for answer in beside.answers]
+    answers, _ = predict(load_recognizer(settings, warm=False), photos, degradation)
+    folder = model_path(settings)
+    return Measured(name, answers, read_record(folder), len(read_model(folder).manifest.breeds))
+
+
+def _baseline(
+    manifest: Manifest,
+    model: Measured,
+    args: argparse.Namespace,
+    settings: Settings,
+    notes: list[str],
+) -> Measured | None:
+    """The shipped model that a user would have without training. It needs no further download."""
+    if settings.model in SHIPPED_NAMES or args.no_baseline or not model.dogs:
+        return None
+    name = manifest.recipe if manifest.recipe in SHIPPED_NAMES else "densenet"
+    shipped = _measure(name, model, args.degrade, settings)
+    seen = set(shipped.record.seen.split() if shipped.record else ())
+    if count := sum(mark(answer.photo) in seen for answer in model.answers):
+        notes.append(f"The shipped model was trained on {count:,} of these, which flatters it.")
+    return replace(shipped, name=f"shipped {name}")
 
 
 def _classic_checks(
@@ -158,7 +237,7 @@ def _show(evaluation: Evaluation, names: dict[str, str]) -> None:
     if not console.is_terminal:
         console.width = 120
     console.print(f"{evaluation.model} on {len(evaluation.answers):,} photos", style="bold")
-    for line in *evaluation.notes, "Brackets hold 95% intervals.":
+    for line in *evaluation.verdict, "", *evaluation.notes, "Brackets hold 95% intervals.":
         console.print(line)
     for table in tables(evaluation):
         shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -177,8 +256,5 @@ def _show(evaluation: Evaluation, names: dict[str, str]) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise SetupError(f"Could not write {path} ({error.strerror}). Name another.") from error
+    write_output(path, text)
     print(f"Wrote {path}.")

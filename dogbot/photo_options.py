@@ -1,6 +1,7 @@
 """The options by which `train` and `evaluate` are given photos."""
 
 import argparse
+from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from core.settings import Settings
 from core.verdict import Kind
 from dogbot.terminal import note
 lazy from training.data.photo_sets import PhotoSet, read_photo_set, udacity_breeds
+
+MOST_NAMED = 3
 
 
 def add_photo_options(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +45,12 @@ def require_train_extra() -> None:
 
 
 def read_photos(
-    args: argparse.Namespace, settings: Settings, *, for_training: bool, seed: int = 0
+    args: argparse.Namespace,
+    settings: Settings,
+    *,
+    for_training: bool,
+    seed: int = 0,
+    new_ids: Collection[str] = (),
 ) -> PhotoSet:
     """Reads the photo set, and lists on standard error the files that are skipped or copies."""
 
@@ -53,17 +61,22 @@ def read_photos(
         others=args.others,
         seed=seed,
         for_training=for_training,
+        new_ids=new_ids,
     )
     for skipped in photos.skipped:
         note(f"Skipped {skipped.path}: {skipped.reason}")
     for label, names in photos.merged:
         note(f"Read as one breed, {label.name}: {', '.join(names)}")
+    for name, labels in photos.coarse:
+        some = " or ".join(label.name for label in labels[:MOST_NAMED])
+        more = f", or {len(labels) - MOST_NAMED} more" if len(labels) > MOST_NAMED else ""
+        note(f"Read {name} as {some}{more}.")
     for copies in photos.duplicates:
         note("The same picture is in " + " and ".join(f"{p.split} ({p.path})" for p in copies))
     if photos.duplicates:
         note(
             f"Pictures in more than one split: {len(photos.duplicates):,}. "
-            "They flatter the figures, so keep one copy of each."
+            "The later split's copy is left out of the score."
         )
     if not args.udacity_breeds:
         return photos

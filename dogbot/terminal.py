@@ -10,6 +10,14 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def add_model_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        metavar="MODEL",
+        help="default, large, densenet, classic or a model's folder (default: DOGBOT_MODEL)",
+    )
+
+
 def note(line: str) -> None:
     """Writes a line to standard error."""
     print(printable(line), file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from core.errors import SetupError
+from core.model_labels import current
 from inference.model_files.folder import write_whole
 from training.data.photo_sets import Photo, PhotoSet
 
@@ -22,12 +23,43 @@ class Epoch(BaseModel, frozen=True):
     valid_accuracy: float
 
 
+class Layer(BaseModel, frozen=True):
+    name: str
+    output: tuple[int, ...]
+    parameters: int
+    is_trained: bool
+
+    @property
+    def shape(self) -> str:
+        return " x ".join(map(str, self.output))
+
+
+class Run(BaseModel, frozen=True):
+    """What a classic recipe was run with."""
+
+    learning_rate: float
+    batch_size: int
+    backbone: str | None
+    layers: tuple[Layer, ...]
+
+    @property
+    def parameters(self) -> int:
+        return sum(layer.parameters for layer in self.layers)
+
+    @property
+    def trained_parameters(self) -> int:
+        return sum(layer.parameters for layer in self.layers if layer.is_trained)
+
+
 class Record(BaseModel, frozen=True):
     format: Literal[1] = 1
     recipe: str
     seed: int
+    adds: bool = False
+    """Whether the photos were added to a shipped model."""
     augmented: bool = False
     epochs: tuple[Epoch, ...] = ()
+    run: Run | None = None
     photos_per_breed: dict[str, int]
     seen: str
     """The marks of the photos that were trained or validated on, separated by spaces."""
@@ -44,6 +76,7 @@ def record_of(
     *,
     augmented: bool = False,
     epochs: Sequence[Epoch] = (),
+    run: Run | None = None,
     earlier: Record | None = None,
 ) -> Record:
     seen = {mark(photo) for photo in photos.select("train", "valid")}
@@ -52,6 +85,7 @@ def record_of(
         seed=seed,
         augmented=augmented,
         epochs=(*(earlier.epochs if earlier else ()), *epochs),
+        run=run,
         photos_per_breed=Counter(b for photo in photos.select("train") for b in photo.breeds[:1]),
         seen=" ".join(sorted(seen.union(earlier.seen.split() if earlier else ()))),
     )
@@ -63,7 +97,7 @@ def write_record(folder: Path, record: Record) -> None:
 
 def read_record(folder: Path) -> Record | None:
     try:
-        return Record.model_validate_json((folder / RECORD).read_bytes())
+        return Record.model_validate_json((current(folder) / RECORD).read_bytes())
     except FileNotFoundError:
         return None
     except ValidationError as error:

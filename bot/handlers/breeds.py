@@ -15,6 +15,7 @@ from bot.wording import facts, guidance
 from bot.wording.language import paragraphs
 from core.breed_names import Match, guess_name
 from core.crosses import BreedOrCross, breed_or_cross
+from core.new_labels import NewLabel
 
 CHOICES = 4
 
@@ -34,7 +35,8 @@ async def describe(conversation: Conversation, match: Match) -> None:
         return
     page = paragraphs(wording.nearest(language) if match.near else "", facts.about(language, best))
     onward = others or facts.related(best)
-    await tell(conversation, page, [best], onward, preview_of(best.id, large=True))
+    photo = best.photo if isinstance(best, NewLabel) else None
+    await tell(conversation, page, [best], onward, preview_of(best.id, large=True), photo)
 
 
 async def tell(
@@ -43,9 +45,12 @@ async def tell(
     about: Sequence[BreedOrCross],
     offered: Sequence[BreedOrCross],
     preview: LinkPreviewOptions = NO_PREVIEW,
+    photo: bytes | None = None,
 ) -> None:
     """Sends facts, and notes whose they are for a question that follows."""
-    sent = await conversation.send(text, offer(conversation, offered), preview=preview)
+    buttons = offer(conversation, offered)
+    shown = await conversation.show(photo, text, buttons) if photo else None
+    sent = shown or await conversation.send(text, buttons, preview=preview)
     topic = Topic(ids=tuple(one.id for one in about), message_id=sent.message_id)
     await conversation.storage.history.note_topic(conversation.sender, conversation.chat.id, topic)
 

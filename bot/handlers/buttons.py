@@ -14,8 +14,8 @@ from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, Message
 from bot.storage.records import SavedResult
 from bot.wording.answers import ICONS, left_to_right, subject_label
 from bot.wording.language import Language
-from core.crosses import BreedOrCross, breed_or_cross
-from core.verdict import Kind, Verdict
+from core.crosses import BreedOrCross, breed_or_cross, short_id
+from core.verdict import Doubt, Kind, Verdict
 
 SHARE_MARK = "#"
 Row = list[InlineKeyboardButton]
@@ -50,7 +50,7 @@ WHICH_BREED_PATTERN = r"^breeds:(?P<result>[0-9a-f]+)$"
 
 
 def about_button(label: str, breed: BreedOrCross) -> InlineKeyboardButton:
-    return InlineKeyboardButton(label, callback_data=f"about:{breed.id}")
+    return InlineKeyboardButton(label, callback_data=f"about:{short_id(breed)}")
 
 
 def keyboard(*rows: Row) -> InlineKeyboardMarkup:
@@ -111,7 +111,7 @@ def under_answer(
 def known_breeds(verdict: Verdict, subject: int | None = None) -> list[BreedOrCross]:
     """The catalogue's entries for the best guess of one subject, or of each from the left."""
     chosen = left_to_right(verdict) if subject is None else [verdict.subjects[subject]]
-    ids = dict.fromkeys(one.breeds[0].id for one in chosen)
+    ids = dict.fromkeys(one.breeds[0].id for one in chosen if one.doubt is not Doubt.UNFAMILIAR)
     return list(filter(None, map(breed_or_cross, ids)))
 
 

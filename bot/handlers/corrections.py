@@ -19,7 +19,7 @@ from bot.wording.breeds import name, not_found
 from bot.wording.language import Language
 from core.breed_names import Match, guess_name
 from core.breeds import breeds
-from core.crosses import MIX, BreedOrCross, breed_or_cross
+from core.crosses import MIX, BreedOrCross, breed_or_cross, short_id
 from core.verdict import Doubt, Guess, Kind
 
 SEARCH_MATCHES = 4
@@ -100,8 +100,10 @@ async def pick(press: Press) -> None:
         correction = Correction(result.verdict.model, f"({kind})", MISSED)
         await history.correct(result, None if kind is Kind.DOG else 0, correction)
         thanks, buttons = corrections.missed(conversation.language), None
-    elif choice in ranked or choice == NOT_A_DOG or breed_or_cross(choice):
+    elif choice in ranked or choice == NOT_A_DOG:
         thanks, buttons = await _label(press, ranked.get(choice, choice))
+    elif one := breed_or_cross(choice):
+        thanks, buttons = await _label(press, one.id)
     else:
         return
     await history.stop_correcting(press.owner_id, conversation.chat.id)
@@ -113,7 +115,7 @@ async def named(press: Press, match: Match) -> None:
     conversation, result = press.conversation, press.result
     language, best = conversation.language, match.candidates[0]
     if press.under_overview and not match.is_ambiguous:
-        choices = keyboard(*for_each_subject(language, result, Action.PICK, best.id))
+        choices = keyboard(*for_each_subject(language, result, Action.PICK, short_id(best)))
         await conversation.send(guidance.which_one(language), choices)
     elif press.under_overview:
         await not_right(press)
@@ -178,7 +180,7 @@ async def _offer(
 ) -> Message:
     language = conversation.language
     picks = [
-        Action.PICK.button(one.name_in(language.code), result, subject, one.id)
+        Action.PICK.button(one.name_in(language.code), result, subject, short_id(one))
         for one in found[:SEARCH_MATCHES]
     ]
     choices = keyboard(*in_two_rows([*picks, *_cancel(language, result, subject)]))

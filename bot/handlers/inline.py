@@ -21,8 +21,10 @@ from bot.handlers.replies import answer_style, best_breed
 from bot.storage.records import SavedResult
 from bot.wording import answers, facts
 from bot.wording.language import Language
-from core.breed_search import search_breeds
+from core.breed_names import search_names
 from core.breeds import Breed
+from core.crosses import short_id
+from core.new_labels import NewLabel
 
 PAGE = 20
 
@@ -48,7 +50,7 @@ async def on_query(update: Update, context: Context) -> None:
         )
 
     if words and not words.startswith(SHARE_MARK):
-        found = search_breeds(words, language.code)
+        found = search_names(words, language.code)
         await answer([_breed(language, bot, breed) for breed in found[start:end]], len(found))
         return
     # Share's id only ever narrows the user's own history.
@@ -91,11 +93,11 @@ def article(
     )
 
 
-def _breed(language: Language, bot: Bot, breed: Breed) -> InlineQueryResult:
+def _breed(language: Language, bot: Bot, breed: Breed | NewLabel) -> InlineQueryResult:
     return article(
         language,
         bot,
-        breed.id,
+        short_id(breed),
         facts.about(language, breed),
         title=breed.name_in(language.code),
         description=facts.summary(language, breed),

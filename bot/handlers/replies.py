@@ -20,7 +20,7 @@ from bot.storage.records import RequestKind, SavedResult
 from bot.wording import answers
 from bot.wording.breeds import name
 from bot.wording.language import Language, paragraphs
-from core.verdict import Kind, Verdict
+from core.verdict import Doubt, Kind, Verdict
 
 
 async def reply(
@@ -50,7 +50,10 @@ async def reply(
 
 
 def best_breed(verdict: Verdict, subject: int = 0) -> str | None:
-    return verdict.subjects[subject].breeds[0].id if verdict.subjects else None
+    """The breed whose photo goes with the answer."""
+    if not verdict.subjects or verdict.subjects[subject].doubt is Doubt.UNFAMILIAR:
+        return None
+    return verdict.subjects[subject].breeds[0].id
 
 
 async def _answer(
@@ -96,6 +99,8 @@ def _drawing(conversation: Conversation, verdict: Verdict, subject: int | None) 
         labels = [answers.subject_label(language, one) for one in ordered]
         return partial(draw_boxes, boxes=[one.box for one in ordered], labels=labels)
     if not verdict.subjects or (one := verdict.subjects[subject or 0]).sure:
+        return None
+    if one.doubt is Doubt.UNFAMILIAR:
         return None
     if one.kind is Kind.HUMAN:
         has_photo = style.breed_photos.has(one.breeds[0].id)

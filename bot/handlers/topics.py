@@ -10,7 +10,7 @@ from bot.handlers.buttons import ShownResults, results_shown_by
 from bot.handlers.conversation import Conversation
 from bot.storage.records import SavedResult, Topic
 from core.crosses import BreedOrCross, breed_or_cross
-from core.verdict import Kind, Subject
+from core.verdict import Doubt, Kind, Subject
 
 _MOST_BREEDS = 4
 
@@ -49,6 +49,8 @@ def _of_topic(topic: Topic) -> Referent:
 
 def _candidate_ids(subject: Subject) -> list[str]:
     """A dog in doubt may be either of its first two guesses, unless we named its cross."""
+    if subject.doubt is Doubt.UNFAMILIAR:
+        return []
     if subject.cross:
         return [subject.cross]
     in_doubt = subject.kind is Kind.DOG and not subject.sure

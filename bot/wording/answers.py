@@ -88,7 +88,7 @@ def _in_full(language: Language, subject: Subject) -> Markup:
             ]
         )
     doubt = _doubt_of(subject)
-    if doubt in (Doubt.RELATIVES, Doubt.MIX):
+    if doubt in (Doubt.RELATIVES, Doubt.MIX, Doubt.UNFAMILIAR):
         return paragraphs(_brief(language, subject) + ".", _advice(language, [subject]))
     if doubt is Doubt.POOR_PHOTO:
         opening = language.say("🐶 I can't see this dog well. My best guesses:")
@@ -169,6 +169,8 @@ def headline(language: Language, subjects: Sequence[Subject]) -> str:
 def subject_label(language: Language, subject: Subject) -> str:
     if cross := crosses().get(subject.cross or ""):
         return cross.name_in(language.code) + "?"
+    if _doubt_of(subject) is Doubt.UNFAMILIAR:
+        return language.label("Unknown breed")
     doubtful = subject.kind is Kind.DOG and not subject.sure
     return name(language, subject.breeds[0]) + ("?" if doubtful else "")
 
@@ -226,6 +228,9 @@ def _brief(language: Language, subject: Subject) -> Markup:
         )
     if best.id == NOT_A_DOG:
         return Markup("🔍 {}").format(name(language, best))
+    if _doubt_of(subject) is Doubt.UNFAMILIAR:
+        # No breed is named: the nearest of a few may be far off, and a label sticks to a dog.
+        return Markup("🐶 {}").format(_reason(language, subject))
     if subject.sure or len(subject.breeds) == 1:
         return Markup("🐶 {}").format(_scored(language, best))
     second, reason = subject.breeds[1], _reason(language, subject)
@@ -287,6 +292,8 @@ def _reason(language: Language, subject: Subject) -> Markup:
             return language.say("Probably a mix")
         case Doubt.POOR_PHOTO:
             return language.say("Hard to see")
+        case Doubt.UNFAMILIAR:
+            return language.say("This dog is unlike the breeds that I was taught")
         case None:
             return Markup()
 
@@ -300,7 +307,7 @@ def _advice(language: Language, subjects: Sequence[Subject], *, ranked: bool = F
         advice.append(
             language.say("📷 Try a closer, brighter photo, with the dog facing the camera.")
         )
-    if doubts - {Doubt.MIX} or (ranked and dogs):
+    if doubts - {Doubt.MIX, Doubt.UNFAMILIAR} or (ranked and dogs):
         advice.append(
             language.say("<i>The percentages show how sure I am, not a dog's ancestry.</i>")
         )

@@ -22,7 +22,11 @@ def name(language: Language, guess: Guess) -> str:
         return language.label("Not a dog")
     if breed := breed_or_cross(guess.id):
         return breed.name_in(language.code)
-    return guess.name if len(guess.name) <= LONGEST_NAME else f"{guess.name[: LONGEST_NAME - 1]}…"
+    return shortened(guess.name, LONGEST_NAME)
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def mid_sentence(language: Language, breed_name: str) -> str:

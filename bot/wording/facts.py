@@ -9,6 +9,7 @@ from bot.wording.breeds import bold, mid_sentence
 from bot.wording.language import Language, Units, lines, paragraphs
 from core.breeds import Breed, Span, similar_breeds, term
 from core.crosses import BreedOrCross, Cross
+from core.new_labels import NewLabel
 
 SIMILAR = 3
 _INCH_CM, _POUND_KG = 2.54, 0.4536
@@ -31,6 +32,8 @@ _COMPARED = Fact.SIZE, Fact.LIFE_SPAN, Fact.ENERGY, Fact.SHEDDING, Fact.GROOMING
 
 
 def about(language: Language, one: BreedOrCross) -> Markup:
+    if isinstance(one, NewLabel):
+        return lines([bold(one.name), one.description or _no_description(language)])
     if isinstance(one, Cross):
         return _about_cross(language, one) if one.parents else _about_mix(language)
     values = {fact: _value(language, one, fact) for fact in _LISTED}
@@ -40,8 +43,10 @@ def about(language: Language, one: BreedOrCross) -> Markup:
     )
 
 
-def summary(language: Language, breed: Breed) -> str:
+def summary(language: Language, breed: Breed | NewLabel) -> str:
     """One plain line for a list of search results."""
+    if isinstance(breed, NewLabel):
+        return " ".join(breed.description.split()) or _no_description(language)
     facts = Fact.ORIGIN, Fact.SIZE, Fact.LIFE_SPAN
     return " · ".join(filter(None, (_value(language, breed, fact) for fact in facts)))
 
@@ -50,7 +55,7 @@ def one_fact(language: Language, asked: Sequence[BreedOrCross], fact: Fact) -> M
     """A cross is answered by its parents."""
     rows = []
     for one in asked:
-        if isinstance(one, Breed):
+        if not isinstance(one, Cross):
             rows.append(_row(language, one, fact))
         elif one.parents:
             name = bold(one.name_in(language.code))
@@ -87,7 +92,13 @@ def comparison(language: Language, first: BreedOrCross, second: BreedOrCross) ->
 
 def related(one: BreedOrCross) -> Sequence[Breed]:
     """The breeds that its page leads on to."""
+    if isinstance(one, NewLabel):
+        return ()
     return one.parents if isinstance(one, Cross) else similar_breeds(one)[:SIMILAR]
+
+
+def _no_description(language: Language) -> str:
+    return language.label("I can recognise it in a photo, but know no facts about it.")
 
 
 def _about_cross(language: Language, cross: Cross) -> Markup:
@@ -113,7 +124,7 @@ def _about_mix(language: Language) -> Markup:
     )
 
 
-def _row(language: Language, breed: Breed, fact: Fact) -> Markup:
+def _row(language: Language, breed: Breed | NewLabel, fact: Fact) -> Markup:
     value = _value(language, breed, fact) or language.label("I don't know")
     return Markup("{}: {}").format(bold(breed.name_in(language.code)), value)
 
@@ -132,7 +143,9 @@ def _heading(language: Language, fact: Fact) -> str:
     }[fact]
 
 
-def _value(language: Language, breed: Breed, fact: Fact) -> str | None:
+def _value(language: Language, breed: Breed | NewLabel, fact: Fact) -> str | None:
+    if isinstance(breed, NewLabel):
+        return breed.description if fact is Fact.CHARACTER else None
     code = language.code
     match fact:
         case Fact.ORIGIN:

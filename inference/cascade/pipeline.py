@@ -15,6 +15,7 @@ from inference.cascade.decoded_photo import PORTRAIT_SIDE, DecodedPhoto, decode_
 from inference.cascade.detector import Detector
 from inference.cascade.doubt import DoubtReader
 from inference.cascade.faces import crop_face
+from inference.cascade.familiarity import SecondOpinion, knows_every_breed
 from inference.cascade.framing import Framed, Framer
 from inference.cascade.heads import Linear
 from inference.cascade.lookalike import LookAlike, least_face_odds
@@ -56,6 +57,10 @@ class Cascade:
         self._lookalike = LookAlike(model)
         self._labels = model.manifest.breeds
         self._sure = model.threshold("sure_from", UNCALIBRATED_SURE_PROBABILITY)
+        self._second_opinion = None
+        if not knows_every_breed(self._labels):
+            self._second_opinion = SecondOpinion(model, backbones, settings)
+            self.model_id += f"+{self._second_opinion.model_id[-4:]}"
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         # 1. Decode each file, at a small size.
@@ -149,7 +154,7 @@ class Cascade:
                 return Subject(kind=Kind.HUMAN, box=box, sure=False, breeds=lookalikes[found])
             scores = found.crop.scores
             sure = scores.reaches(self._sure) and not scores.cross
-            return Subject(
+            dog = Subject(
                 kind=Kind.DOG,
                 box=box,
                 sure=sure,
@@ -157,6 +162,8 @@ class Cascade:
                 doubt=None if sure else self._doubt(found.crop, found.box),
                 cross=scores.cross,
             )
+            opinion = self._second_opinion
+            return opinion.checked(dog, found.crop.image) if opinion else dog
 
         answered = [s for s in findings.subjects if s.kind is Kind.DOG or s in lookalikes]
         return Verdict(

@@ -1,8 +1,9 @@
 """The classic recipes' breed classifiers, as training builds them and as the worker runs them."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,16 +16,17 @@ from inference.arrays import Floats, Pixels
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import DENSENET
 from inference.model_files.checkpoints import downloads_of, verify
-from inference.model_files.folder import ModelFolder, Preprocessing, Tensors
+from inference.model_files.folder import ModelFolder, Network, Preprocessing, Tensors
 from inference.runtimes import choose_engine
 from inference.runtimes.modules import Normalise, build
 
 THREE_CONVOLUTIONS = "three-convolutions"
-FOUR_BLOCKS = "four-blocks"
+FOUR_BLOCKS = "four-blocks"  # no recipe trains it now, but released folders have it
+FOUR_BLOCKS_POOLED = "four-blocks-pooled"
 DENSENET_LINEAR = "densenet121-linear"
 DENSENET_LAST_BLOCK = "densenet121-last-block"
-
-DENSENET_FEATURES = 1024
+LINEAR = "linear"
+LAST_BLOCK = "last-block"
 
 
 @dataclass(frozen=True)
@@ -58,58 +60,92 @@ def _dense_layers(breeds: int, dropout: float) -> dict[str, nn.Module]:
     }
 
 
-def _three_convolutions(breeds: int, _: Settings) -> Classifier:
+def _three_convolutions(breeds: int) -> nn.Sequential:
     def block(inputs: int, outputs: int, stride: int) -> nn.Module:
         # Pooling commutes with ReLU, and first leaves it a quarter of the work.
         return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1), nn.MaxPool2d(2), nn.ReLU())
 
     blocks = nn.Sequential(block(3, 32, 2), block(32, 64, 2), block(64, 128, 1))
-    return Classifier(nn.Sequential(), _named(blocks=blocks, **_dense_layers(breeds, 0.3)))
+    return _named(blocks=blocks, **_dense_layers(breeds, 0.3))
 
 
-def _four_blocks(breeds: int, _: Settings) -> Classifier:
+def _blocks() -> nn.Sequential:
     def block(inputs: int, outputs: int) -> nn.Module:
         convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
         return nn.Sequential(convolution, nn.MaxPool2d(2), nn.BatchNorm2d(outputs), nn.ReLU())
 
-    blocks = nn.Sequential(block(3, 16), block(16, 32), block(32, 64), block(64, 128))
-    return Classifier(nn.Sequential(), _named(blocks=blocks, **_dense_layers(breeds, 0.4)))
+    return nn.Sequential(block(3, 16), block(16, 32), block(32, 64), block(64, 128))
 
 
-def pretrained_densenet(settings: Settings) -> nn.Module:
-    """timm's DenseNet-121, from normalised images to pooled features."""
-    return build(DENSENET, settings).get_submodule("1")
+def _four_blocks(breeds: int) -> nn.Sequential:
+    return _named(blocks=_blocks(), **_dense_layers(breeds, 0.4))
 
 
-def _densenet_linear(breeds: int, settings: Settings) -> Classifier:
-    head = _named(classifier=nn.Linear(DENSENET_FEATURES, breeds))
-    return Classifier(nn.Sequential(pretrained_densenet(settings)), head, (DENSENET,))
-
-
-def _densenet_last_block(breeds: int, settings: Settings) -> Classifier:
-    densenet = pretrained_densenet(settings)
-    *early, block, norm = densenet.get_submodule("features").children()
-    head = _named(
-        block=block,
-        norm=norm,
-        pool=densenet.get_submodule("global_pool"),
-        classifier=nn.Linear(DENSENET_FEATURES, breeds),
+def _four_blocks_pooled(breeds: int) -> nn.Sequential:
+    """Averages over the picture, so that a dog need not be learnt anew at each place in it."""
+    return _named(
+        blocks=_blocks(),
+        pool=nn.AdaptiveAvgPool2d(1),
+        flatten=nn.Flatten(),
+        hidden=nn.Sequential(nn.Linear(128, 500, bias=False), nn.BatchNorm1d(500), nn.ReLU()),
+        dropout=nn.Dropout(0.4),
+        classifier=nn.Linear(500, breeds),
     )
-    return Classifier(nn.Sequential(*early), head.requires_grad_(True), (DENSENET,))
 
 
-ARCHITECTURES: dict[str, Callable[[int, Settings], Classifier]] = {
+def pretrained(backbone: Backbone, settings: Settings) -> nn.Module:
+    """A timm network, from normalised images to pooled features."""
+    return build(backbone, settings).get_submodule("1")
+
+
+def _new_layer(network: nn.Module, breeds: int) -> nn.Linear:
+    return nn.Linear(cast("int", network.head_hidden_size), breeds)
+
+
+def _linear(network: nn.Module, breeds: int) -> tuple[nn.Sequential, nn.Sequential]:
+    return nn.Sequential(network), _named(classifier=_new_layer(network, breeds))
+
+
+def _densenet_last_block(network: nn.Module, breeds: int) -> tuple[nn.Sequential, nn.Sequential]:
+    *early, block, norm = network.get_submodule("features").children()
+    pool = network.get_submodule("global_pool")
+    head = _named(block=block, norm=norm, pool=pool, classifier=_new_layer(network, breeds))
+    return nn.Sequential(*early), head
+
+
+def _last_block(network: nn.Module, breeds: int) -> tuple[nn.Sequential, nn.Sequential]:
+    """For ResNet, EfficientNet and MobileNet, whose layers run in the order listed."""
+    layers: list[nn.Module] = []
+    for name, child in network.named_children():
+        layers += child.children() if name == "blocks" else [child]
+        if name in ("blocks", "layer4"):
+            last = len(layers) - 1
+    head = _named(block=nn.Sequential(*layers[last:]), classifier=_new_layer(network, breeds))
+    return nn.Sequential(*layers[:last]), head
+
+
+FROM_SCRATCH = {
     THREE_CONVOLUTIONS: _three_convolutions,
     FOUR_BLOCKS: _four_blocks,
-    DENSENET_LINEAR: _densenet_linear,
+    FOUR_BLOCKS_POOLED: _four_blocks_pooled,
+}
+ON_A_BACKBONE = {
+    DENSENET_LINEAR: _linear,
     DENSENET_LAST_BLOCK: _densenet_last_block,
+    LINEAR: _linear,
+    LAST_BLOCK: _last_block,
 }
 
 
-def build_classifier(
-    architecture: str, preprocessing: Preprocessing, breeds: int, settings: Settings
-) -> Classifier:
-    classifier = ARCHITECTURES[architecture](breeds, settings)
+def build_classifier(network: Network, breeds: int, settings: Settings) -> Classifier:
+    if network.architecture in FROM_SCRATCH:
+        classifier = Classifier(nn.Sequential(), FROM_SCRATCH[network.architecture](breeds))
+    else:
+        backbone = network.backbone or DENSENET
+        split = ON_A_BACKBONE[network.architecture]
+        frozen, trained = split(pretrained(backbone, settings), breeds)
+        classifier = Classifier(frozen, trained.requires_grad_(True), (backbone,))
+    preprocessing = network.preprocessing
     classifier.frozen.insert(0, Normalise(preprocessing.mean, preprocessing.std)).eval()
     return classifier
 
@@ -131,14 +167,12 @@ class BreedNetwork:
 
     def __init__(self, model: ModelFolder, settings: Settings) -> None:
         manifest, network = model.manifest, model.manifest.network
-        if network is None or network.architecture not in ARCHITECTURES:
+        if network is None or network.architecture not in {*FROM_SCRATCH, *ON_A_BACKBONE}:
             raise SetupError(f"The model {model.id} has no network that we know. Upgrade dogbot.")
         self.min_side = network.preprocessing.resize
         self._preprocessing = network.preprocessing
         self._device = torch_device(settings)
-        classifier = build_classifier(
-            network.architecture, network.preprocessing, len(manifest.breeds), settings
-        )
+        classifier = build_classifier(network, len(manifest.breeds), settings)
         verify(downloads_of(classifier.backbones), manifest.backbones, settings)
         stored = {name: torch.tensor(array) for name, array in model.part("network").items()}
         try:

@@ -18,13 +18,15 @@ from torchvision.transforms import functional
 from core.errors import BadImageError, ImageFault
 from core.images import decode
 from core.settings import Settings
-from core.verdict import WHOLE_PHOTO, Box, Guess, Kind, Subject, Verdict
-from inference.arrays import Pixels
+from core.verdict import WHOLE_PHOTO, Box, Kind, Subject, Verdict
+from inference.arrays import Pixels, softmax
 from inference.cascade.faces import portrait
-from inference.cascade.head_inputs import IMAGENET_DOGS
+from inference.cascade.familiarity import Familiarity
+from inference.cascade.head_inputs import IMAGENET_DOGS, ImageNetReader
+from inference.cascade.heads import Linear
 from inference.cascade.lookalike import LookAlike
 from inference.cascade.ranking import UNCALIBRATED_SURE_PROBABILITY, best_guesses
-from inference.classic.architectures import centre_crop, pretrained_densenet, torch_device
+from inference.classic.architectures import centre_crop, pretrained, torch_device
 from inference.model_files.backbones import Download
 from inference.model_files.catalogue import DENSENET, IMAGENET_MEAN, IMAGENET_STD, SHIPPED
 from inference.model_files.checkpoints import downloads_of, fetch, verify
@@ -77,11 +79,14 @@ class ClassicRecognizer:
         self._labels = model.manifest.breeds
         self._preprocessing = model.manifest.network.preprocessing
         self._lookalike = LookAlike(shipped)
+        self._familiarity = Familiarity(self._labels, shipped.manifest.breeds)
+        self._reader = ImageNetReader.of(DENSENET, settings)
+        self._every_breed = Linear.read(shipped.part("breed"))
         self._face_backbone = shipped.stages["face"]
         self._device = torch_device(settings)
         dog_check = {"vgg16": _vgg16, "resnet50": _resnet50}[check](settings)
         self._dog_check = dog_check.to(self._device).eval()
-        self._densenet = pretrained_densenet(settings).to(self._device)
+        self._densenet = pretrained(DENSENET, settings).to(self._device)
         head = model.part("network.classifier")
         self._weight = torch.tensor(head["weight"], device=self._device)
         self._bias = torch.tensor(head["bias"], device=self._device)
@@ -112,9 +117,7 @@ class ClassicRecognizer:
         except BadImageError as error:
             return error.fault
         if self.sees_dog(image):
-            breeds = self._breeds(image, top)
-            sure = breeds[0].probability >= UNCALIBRATED_SURE_PROBABILITY
-            subject = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=sure, breeds=breeds)
+            subject = self._dog(image, top)
         elif face := self.find_face(image):
             features = self._features(self._face_backbone.pixels(portrait(image, face)))
             breeds = self._lookalike.guesses(features.numpy(force=True), None, top)
@@ -123,10 +126,15 @@ class ClassicRecognizer:
             return Verdict(model=self.model_id)
         return Verdict(model=self.model_id, subjects=(subject,))
 
-    def _breeds(self, image: Image.Image, top: int) -> tuple[Guess, ...]:
+    def _dog(self, image: Image.Image, top: int) -> Subject:
         features = self._features(centre_crop(image, self._preprocessing))
         probabilities = (self._weight @ features + self._bias).softmax(0)
-        return best_guesses(self._labels, probabilities.numpy(force=True), top)
+        breeds = best_guesses(self._labels, probabilities.numpy(force=True), top)
+        sure = breeds[0].probability >= UNCALIBRATED_SURE_PROBABILITY
+        dog = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=sure, breeds=breeds)
+        # The second opinion reads the same features, so that the baseline runs no further network.
+        inputs = self._reader(features.numpy(force=True)[None]).matrix()
+        return self._familiarity.checked(dog, softmax(self._every_breed(inputs))[0])
 
     def _features(self, pixels: Pixels) -> Tensor:
         features: Tensor = self._densenet(self._batch_of(pixels))[0]

@@ -5,20 +5,23 @@ docs/model-folders.md has the format.
 
 import hashlib
 from dataclasses import dataclass
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from core.errors import SetupError
+from core.model_labels import MANIFEST as MANIFEST
+from core.model_labels import Label as Label
+from core.model_labels import current
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import BY_ID
 
-MANIFEST = "model.json"
 TENSORS = "weights.safetensors"
 
 Tensors = dict[str, NDArray[np.generic]]
@@ -35,11 +38,6 @@ FORMAT_1_STAGES: dict[str, tuple[Stage, str]] = {
 }
 
 
-class Label(BaseModel, frozen=True):
-    id: str
-    name: str
-
-
 class Preprocessing(BaseModel, frozen=True):
     """Resize the short side to `resize`, crop the centre to `crop`, then normalise."""
 
@@ -54,6 +52,8 @@ class Network(BaseModel, frozen=True):
 
     architecture: str
     preprocessing: Preprocessing
+    backbone: Backbone | None = Field(default=None, exclude_if=not_)
+    """What it is built on, where that is pretrained and not DenseNet-121."""
 
 
 def _known(backbone: str) -> str:
@@ -112,6 +112,7 @@ def part_of(tensors: Tensors, name: str) -> Tensors:
 
 
 def read_model(folder: Path) -> ModelFolder:
+    folder = current(folder)
     try:
         manifest = Manifest.model_validate_json((folder / MANIFEST).read_text("utf-8-sig"))
         weights = (folder / TENSORS).read_bytes()

@@ -3,13 +3,18 @@
 import base64
 import json
 import re
+import shutil
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from dogbot import train
 from dogbot.cli import main
+from inference.model_files.catalogue import SHIPPED
+from inference.model_files.folder import read_model
+from training.classic.backbones import BACKBONES
 from training.classic.recipes import RECIPES
 from training.data.photo_sets import read_photo_set
 from training.evaluation.degradations import DEGRADATIONS, file_of
@@ -70,12 +75,70 @@ def test_a_shelters_own_folders_become_a_model_and_a_report(dogbot, shared, tmp_
     assert "b" not in page.tags
     assert "<b>Rex & $x $ [red]" in page.text
     charts = [link.partition(",")[2] for link in page.links if link.startswith("data:image/svg")]
-    curves, calibration, matrix = (
+    matrix, curves = (
         " ".join(ElementTree.fromstring(base64.b64decode(chart)).itertext()) for chart in charts
     )
     assert "validation" in curves
-    assert "perfect" in calibration
+    assert "There are too few photos to tell" in page.text
+    assert "The shipped densenet model gets" in page.text
+    assert "6,956,931 parameters, of which 3,075 were trained" in page.text
+    assert "Augmentation" not in page.text
     assert "<b>Rex & $x $ [red]" in matrix
+
+
+def test_photos_add_to_the_shipped_model_and_are_cross_validated(dogbot, shared, tmp_path):
+    common = shared / "photos/test/common"
+    for breed, folder in ("beagle", "Beagle"), ("pug", "Pug"), ("dalmatian", "Firehouse dog"):
+        shutil.copytree(common / breed, tmp_path / "dogs" / folder, copy_function=shutil.copyfile)
+    new = tmp_path / "dogs" / "Firehouse dog"
+    (new / "description.txt").write_text("Spotted & brave.\n")
+    (new / "001.webp").rename(new / "cover.webp")
+    shutil.copyfile(common / "rottweiler/001.webp", tmp_path / "dogs/Pug/misfiled.webp")
+
+    assert dogbot("train densenet --data dogs --out model")[0] == 0
+
+    model, shipped = read_model(tmp_path / "model"), read_model(SHIPPED / "densenet")
+    *kept, label = model.manifest.breeds
+    assert tuple(kept) == shipped.manifest.breeds
+    assert (label.name, label.description) == ("Firehouse Dog", "Spotted & brave.")
+    assert (tmp_path / "model" / label.photo).read_bytes().startswith(b"\xff\xd8")
+    for name in "breed.weight", "second_home_breed.weight":
+        changed = np.flatnonzero((model.tensors[name][:-1] != shipped.tensors[name]).any(1))
+        assert {kept[row].id for row in changed} <= {"beagle", "pug"}
+
+    _, out, _ = dogbot(f"identify --model model --json {common}/boxer/001.webp")
+    assert json.loads(out)["breeds"][0]["id"] == "boxer"
+
+    status, out, _ = dogbot("evaluate --model model --data dogs --json out.json")
+    result = json.loads((tmp_path / "out.json").read_text())
+    assert status == 0
+    assert "cross-validated" in out
+    assert len(result["answers"]) == len(list(tmp_path.glob("dogs/*/*.webp")))
+    ours, theirs = (figures["top1"]["value"] for figures in result["models"].values())
+    assert ours > 0.8 > theirs
+    assert result["probably_mislabelled"] == ["dogs/Pug/misfiled.webp"]
+    page = Page((tmp_path / "dogbot-report.html").read_text())
+    assert "Labelled Pug" in page.text
+    assert "Top-1: The first breed that it names is right." in page.text
+    assert not re.search("Learning curves|Architecture|Augmentation|Skipped", page.text)
+
+
+def test_a_student_sets_a_runs_options_and_compares_runs(dogbot, tmp_path):
+    write_breeds(tmp_path / "dogs", 5)
+    recipe = "train scratch-augmented --data dogs --epochs 1 --out"
+
+    _, layers, _ = dogbot(f"{recipe} a --show-layers")
+    assert re.search(r"Conv2d 3x3, stride 1 +16 x 112 x 112 +432", layers)
+    assert not (tmp_path / "a").exists()
+    assert dogbot(f"{recipe} a")[0] == dogbot(f"{recipe} b")[0] == 0
+    assert dogbot(f"{recipe} b --replace --learning-rate 0.0125 --batch-size 4")[0] == 0
+    assert read_model(tmp_path / "a").id != read_model(tmp_path / "b").id
+
+    _, out, _ = dogbot("evaluate --model a --compare b --no-baseline --data dogs")
+    text = Page((tmp_path / "dogbot-report.html").read_text()).text
+    assert re.search(r"Side by side.*\na +3 .*\nb +3 ", out, re.DOTALL)
+    assert "0.0125" in text
+    assert "Each epoch sees another random view" in text
 
 
 @pytest.mark.parametrize("recipe", ["densenet", "scratch-augmented --epochs 1"])
@@ -86,11 +149,14 @@ def test_people_and_others_teach_the_kind_head(dogbot, tmp_path, recipe):
     folders = "--data dogs --people people --others others"
 
     assert dogbot(f"train {recipe} {folders} --out model")[0] == 0
-    assert dogbot(f"evaluate {folders} --json out.json", model="model")[0] == 0
+    quick = "--no-baseline --no-cross-validation"
+    assert dogbot(f"evaluate {folders} {quick} --json out.json", model="model")[0] == 0
 
     # Only a head that was taught so calls a yellow blob a human.
     kinds = json.loads((tmp_path / "out.json").read_text())["kinds"]
     assert kinds["human"]["called_human"]["value"] == kinds["other"]["called_other"]["value"] == 1
+    gallery = Page((tmp_path / "dogbot-report.html").read_text()).text.rpartition("Gallery")[2]
+    assert re.search("Dogs.*People.*who looks like.*Neither", gallery, re.DOTALL)
 
 
 def test_the_classic_model_also_reports_each_check_alone(dogbot, shared, tmp_path):
@@ -105,7 +171,7 @@ def test_the_classic_model_also_reports_each_check_alone(dogbot, shared, tmp_pat
     checks = json.loads((tmp_path / "out.json").read_text())["checks"]
     assert [checks[kind]["dog_check"]["value"] for kind in ("dog", "human")] == [1, 0]
     assert checks["human"]["face_check"]["value"] == 1
-    assert "Photos of breeds that the model never named count as wrong: 1." in out
+    assert "Photos of breeds that the model lacks count as wrong: 1." in out
 
 
 def test_named_sets_get_their_own_figures(dogbot, shared, tmp_path):
@@ -136,6 +202,12 @@ def test_named_sets_get_their_own_figures(dogbot, shared, tmp_path):
         ("train scratch --data dogs --out m --people one", "both --people and --others"),
         ("train scratch --data dogs --out dogs/beagle/photo_0000.jpg", "Check --out"),
         ("train default --data dogs --out m --epochs 2", "has no epochs"),
+        ("train default --data dogs --out m --no-augment", "Leave out --no-augment"),
+        ("train scratch --data dogs --out m --backbone resnet18", "no pretrained network"),
+        ("train default --data typo --out m", "Is 'Beagel' the Beagle?"),
+        ("train scratch --data dogs --out taken", "Add --replace"),
+        ("evaluate --data dogs --report dogs/beagle/photo_0000.jpg", "would overwrite"),
+        ("evaluate --data dogs --compare dogs", "not a model folder"),
         ("train finetune --data dogs --out m --start-from dogs", "not a model folder"),
         ("evaluate --data dogs --sets rare", "Choose from: breeds"),
         ("evaluate --data dogs --report nowhere/r.html", "a folder that exists"),
@@ -145,6 +217,9 @@ def test_mistakes_end_with_one_line(dogbot, tmp_path, command, cause):
     write_breeds(tmp_path / "dogs", 4)
     write_breeds(tmp_path / "few", 2)
     write(tmp_path / "one" / "beagle", 5)
+    write(tmp_path / "typo" / "Beagel", 3)
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken" / "model.json").touch()
 
     status, _, err = dogbot(command)
 
@@ -155,6 +230,7 @@ def test_mistakes_end_with_one_line(dogbot, tmp_path, command, cause):
 
 def test_the_command_offers_every_recipe():
     assert set(train.NETWORK_RECIPES) == set(RECIPES)
+    assert set(train.BACKBONE_NAMES) == set(BACKBONES)
 
 
 def test_each_degradation_changes_the_photo_in_its_own_way(tmp_path, settings):

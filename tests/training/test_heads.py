@@ -10,13 +10,16 @@ from core.settings import Settings
 from inference.arrays import softmax, unit
 from inference.cascade.heads import Linear
 from inference.loading import load_recognizer
+from inference.model_files.catalogue import DENSENET
 from inference.model_files.folder import Label
 from training.data.photo_sets import read_photo_set
 from training.heads import breed_head, calibration, home
 from training.heads import train as heads
 from training.heads.breed_head import distil, fit_breeds
+from training.heads.cache_keys import network_key
 from training.heads.features import cached
 from training.heads.lookalikes import Steadiness, fit_lookalike
+from training.saving import save_model
 
 
 def normal(rng, *shape):
@@ -180,6 +183,19 @@ def test_features_are_computed_once(settings):
     assert asked == ["a", "b", "c"]
 
 
+def test_cached_features_are_keyed_on_all_that_makes_them(settings, tmp_path):
+    shutil.copytree(DENSENET.folder, tmp_path / "ranges")
+    moved = DENSENET.model_copy(update={"folder": tmp_path / "ranges"})
+    assert network_key(moved, settings) == network_key(DENSENET, settings)
+
+    (moved.folder / moved.int8_ranges_file).write_bytes(b"measured again")
+    changes = {"side": 160}, {"cropping": 1}, {"mean": (0, 0, 0)}
+    backbones = [DENSENET, moved, *(DENSENET.model_copy(update=each) for each in changes)]
+    keys = [network_key(backbone, settings) for backbone in backbones]
+    keys.append(network_key(DENSENET, settings.model_copy(update={"precision": "auto"})))
+    assert len(set(keys)) == len(keys)
+
+
 @pytest.mark.parametrize("recipe", ["densenet", "default"])
 def test_a_few_photos_of_a_shelters_own_dogs_make_a_model(recipe, shared, tmp_path):
     sources = {"Pug": "pug", "dalmatian": "dalmatian", "Shelter mutt": "komondor"}
@@ -192,10 +208,14 @@ def test_a_few_photos_of_a_shelters_own_dogs_make_a_model(recipe, shared, tmp_pa
             shutil.copy(photo, tmp_path / "dogs" / name)
     settings = Settings(_env_file=None, model=str(tmp_path / "model"))
     photos = read_photo_set(tmp_path / "dogs", settings)
-    heads.train(photos, tmp_path / "model", settings, recipe=recipe, seed=0)
+    save_model(tmp_path / "model", heads.fit(photos, settings, recipe=recipe, seed=0))
 
     person = (shared / "formats/hopper.webp").read_bytes()
-    *dogs, human = load_recognizer(settings, warm=False).identify([*unseen, person])
+    boxers = [p.read_bytes() for p in sorted((shared / "photos/test/common/boxer").iterdir())[:4]]
+    recognizer = load_recognizer(settings, warm=False)
+    *dogs, human = recognizer.identify([*unseen, person])
+    strangers = [verdict.subjects[0] for verdict in recognizer.identify(boxers)]
+    assert [(dog.sure, dog.doubt) for dog in strangers] == [(False, "unfamiliar")] * 4
     assert [dog.breeds[0].name for dog in dogs] == ["Pug", "Dalmatian", "Shelter Mutt"]
     assert human.kind == "human"
     assert len(human.breeds) == 5
@@ -213,9 +233,8 @@ def test_home_photos_teach_a_model_to_expect_common_breeds_at_home(shared, tmp_p
 
     def labradors(training_photos):
         """The mean probability of the common breed: at home, and on the rare one's posed photos."""
-        heads.train(
-            everything.keeping(training_photos), tmp_path, settings, recipe="densenet", seed=0
-        )
+        chosen = everything.keeping(training_photos)
+        save_model(tmp_path, heads.fit(chosen, settings, recipe="densenet", seed=0))
         recognizer = load_recognizer(settings, warm=False)
         for photos in shelter[60:90], shows:
             verdicts = recognizer.identify([photo.path.read_bytes() for photo in photos])

@@ -5,13 +5,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from core.errors import SetupError
-from inference.classic.architectures import BreedNetwork
+from inference.classic.architectures import BreedNetwork, build_classifier
 from inference.model_files.folder import read_model
+from inference.runtimes.modules import build
+from training.classic import loaders
 from training.classic import train as classic
-from training.classic.augmentation import Augmentation
-from training.classic.loop import cross_entropy
+from training.classic.backbones import BACKBONES
+from training.classic.loop import cross_entropy, schedule
 from training.classic.recipes import FINETUNE, RECIPES, SCRATCH, SCRATCH_AUGMENTED, TRANSFER
 from training.data.photo_sets import read_photo_set
 from training.record import read_record
@@ -56,8 +59,8 @@ def test_a_resumed_run_ends_exactly_like_an_unbroken_one(recipe, train, photos, 
     said = []
     resumed = train(recipe, 6, say=said.append)
 
-    assert said[0] == f"Resuming {recipe.name} after epoch 2."
-    assert len(said) == 1 + 4
+    assert said[1] == f"Resuming {recipe.name} after epoch 2."
+    assert len(said) == 2 + 4
     assert resumed.id == unbroken.id
     assert read_record(tmp_path / "model") == read_record(tmp_path / "unbroken")
     assert len(list((tmp_path / "model").iterdir())) == 3
@@ -93,7 +96,7 @@ def test_finetune_follows_transfer_and_stores_only_what_it_trained(
     model = train(recipe, 1, say=said.append)
 
     first, second = read_record(tmp_path / "model").epochs
-    assert said == ["Resuming finetune after epoch 1."]
+    assert said[1:] == ["Resuming finetune after epoch 1."]
     assert (first.recipe, second.recipe) == ("transfer", "finetune")
     assert second.valid_loss < first.valid_loss
     assert served_loss(model, photos.select("valid"), settings) == pytest.approx(
@@ -121,14 +124,53 @@ def test_the_loss_is_cross_entropy_and_sums_a_coarse_label():
     assert (-cross_entropy(scores, right)).exp().tolist() == pytest.approx([0.3, 0.8], rel=1e-5)
 
 
-def test_a_view_with_no_changes_is_the_centre_square():
-    pixels = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
-    view = Augmentation().view(pixels, 20, np.random.default_rng(0))
-    assert np.array_equal(view, pixels[:, 5:25])
+def test_the_learning_rate_warms_up_and_ends_at_zero():
+    assert schedule(0.003) == pytest.approx(0.1, abs=0.01)
+    assert schedule(0.03) > 0.99
+    assert (schedule(0.5), schedule(1)) == pytest.approx((0.5, 0))
 
 
 @given(st.sampled_from(list(RECIPES.values())), st.integers(1, 400), st.integers(1, 400))
-def test_views_of_any_shape_hold_only_the_photos_colours(recipe, height, width):
-    pixels = np.full((height, width, 3), 77, np.uint8)
-    view = recipe.augmentation.view(pixels, 32, np.random.default_rng(height))
-    assert np.array_equal(view, np.full((32, 32, 3), 77))
+def test_views_of_any_shape_fit_the_network(recipe, height, width):
+    view = recipe.augmentation(Image.new("RGB", (width, height)))
+    assert (view.mode, view.size) == ("RGB", (recipe.network.preprocessing.crop,) * 2)
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+@torch.inference_mode()
+def test_a_backbone_that_is_split_for_finetuning_computes_the_same(name, settings):
+    pixels = torch.randint(256, (1, 64, 64, 3), dtype=torch.uint8)
+    split = build_classifier(FINETUNE.on(BACKBONES[name]).network, 3, settings)
+    *block, classifier = split.trained.eval()
+
+    features = torch.nn.Sequential(split.frozen, *block)(pixels)
+
+    assert torch.allclose(features, build(BACKBONES[name], settings)(pixels), atol=1e-5)
+    assert classifier(features).shape == (1, 3)
+    assert list(block[0].parameters())
+
+
+def test_another_backbone_is_finetuned_and_served(train, photos, tmp_path, settings):
+    model = train(replace(FINETUNE.on(BACKBONES["resnet18"]), augments=True), 1)
+
+    record = read_record(tmp_path / "model")
+    assert list(model.manifest.backbones) == ["timm/resnet18.a1_in1k"]
+    assert record.run.parameters == 11_176_512 + 513 * 3
+    assert served_loss(model, photos.select("valid"), settings) == pytest.approx(
+        min(epoch.valid_loss for epoch in record.epochs), rel=1e-3
+    )
+
+
+def test_workers_load_batches_that_follow_from_the_seed(photos, monkeypatch):
+    monkeypatch.setattr(loaders, "worker_count", lambda _: 1)
+    recipe = SCRATCH_AUGMENTED
+    dogs = loaders.DogPhotos(
+        photos.labelled("train"), photos.labels, recipe.network.preprocessing, recipe.augmentation
+    )
+    batches = loaders.Batches(dogs, torch.clone, torch.device("cpu"), 3, shuffle=True)
+
+    def epoch(seed):
+        torch.manual_seed(seed)
+        return torch.cat([pixels for pixels, _ in batches])
+
+    assert torch.equal(epoch(0), epoch(0))

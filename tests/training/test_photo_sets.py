@@ -11,7 +11,8 @@ from core.breeds import breeds
 from core.errors import SetupError
 from core.verdict import Kind
 from training.data import inspection
-from training.data.photo_sets import familiar_breeds, label_for, read_photo_set, sample
+from training.data.labels import label_for, labels_for, near_miss
+from training.data.photo_sets import familiar_breeds, read_photo_set, sample
 
 from .pictures import write, write_breeds
 
@@ -46,6 +47,72 @@ def test_an_unknown_name_becomes_one_new_breed_however_it_is_spelt():
     assert label_for("shelter_mutt").name == "Shelter Mutt"
     assert label_for(unicodedata.normalize("NFD", "Köter")) == label_for("Köter")
     assert len({label_for(name).id for name in ("1", "2", "🐕", "🐩", "Бровко")}) == 5
+
+
+def test_a_name_that_breeds_share_means_any_of_them_unless_it_is_declared_new():
+    def ids(name, *new):
+        return {label.id for label in labels_for(name, new)}
+
+    assert ids("Corgi") == ids("03_corgis") == {"pembroke-welsh-corgi", "cardigan-welsh-corgi"}
+    assert ids("Beagles") == {"beagle"}
+    assert ids("Corgi", "corgi") == {"corgi"}
+    assert ids("Corgi mix") == {"corgi-mix"}
+    assert ids("Goldendoodle") == {"goldendoodle"}
+
+
+@pytest.mark.parametrize(
+    ("name", "breed"),
+    [
+        ("Beagel", "beagle"),
+        ("Dalmation", "dalmatian"),
+        ("Golden Retreiver", "golden-retriever"),
+        ("Bernese Mountian Dog", "bernese-mountain-dog"),
+        *((own, None) for own in ("Shelter Mutt", "Mixed", "Boxer X", "Lab Mix", "Cavapoo", "Rex")),
+    ],
+)
+def test_a_near_miss_is_told_from_a_name_of_ones_own(name, breed):
+    assert near_miss(name) == breeds().get(breed)
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [("training_set", "test_set"), ("Train Set", "TestData"), ("train/train", "test/test")],
+)
+def test_splits_are_known_by_their_usual_names(data, settings, train, test):
+    write_breeds(data / train, 4)
+    write_breeds(data / test, 1)
+
+    photos = read_photo_set(data, settings)
+
+    assert [label.id for label in photos.labels] == ["beagle", "boxer", "shelter-mutt"]
+    assert splits(photos) == {"train": 9, "valid": 3, "test": 3}
+
+
+def test_a_network_drives_thumbnails_and_bin_are_skipped(data, settings):
+    write(data / "beagle", 3)
+    write(data / "beagle" / "@eaDir" / "photo_0000.jpg", 2)
+    write(data / "#recycle" / "boxer", 2)
+
+    photos = read_photo_set(data, settings)
+
+    assert [photo.breeds for photo in photos.photos] == [("beagle",)] * 3
+    assert [file.path.name for file in photos.skipped] == ["#recycle", "@eaDir"]
+
+
+@pytest.mark.parametrize(
+    ("above", "delimiter"),
+    [("sep=;", ";"), ("sep=|", "|"), ('"Our dogs, by path"\r\n,', ","), ("sep=;\r\nDogs;;", ";")],
+)
+def test_lines_above_an_indexs_header_are_passed_over(data, settings, above, delimiter):
+    write(data, 1)
+    rows = ["path,breeds,description", "photo_0000.jpg,Potcake,From Nassau", ",beagle,"]
+    lines = [above, *(row.replace(",", delimiter) for row in rows)]
+    (data / "index.csv").write_text("\r\n".join(lines), "utf-8-sig", newline="")
+
+    photos = read_photo_set(data, settings)
+
+    assert [(x.name, x.description) for x in photos.labels] == [("Potcake", "From Nassau")]
+    assert photos.skipped[0].reason == f"line {len(above.splitlines()) + 3}: no path"
 
 
 def test_udacity_layout_keeps_its_splits_and_its_truncated_photo(data, settings):
@@ -117,7 +184,7 @@ def test_stray_and_unreadable_files_are_listed_and_skipped(data, settings):
     assert len(photos.photos) == 9
     assert {file.path.name: file.reason for file in photos.skipped} == {
         "loose_0000.jpg": "not in a breed's folder",
-        "hidden_0000.jpg": "a hidden or system file",
+        ".ipynb_checkpoints": "a hidden or system file",
         "notes.txt": "not an image",
         "empty.jpg": "not an image",
         "gone.jpg": "no such file",

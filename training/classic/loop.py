@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,20 +13,14 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from core.errors import SetupError
-from inference.arrays import Pixels
 from inference.classic.architectures import Classifier
 from inference.model_files.folder import write_whole
-from training.classic.batches import Batches
+from training.classic.loaders import Batches, Example
 from training.classic.recipes import Recipe
-from training.data.photo_sets import PhotoSet
 from training.progress import track
 from training.record import Epoch
 
-Trunk = Callable[[Pixels], Tensor]
-"""From a batch of pixels to the input of the trained layers."""
-Examples = Iterable[tuple[Tensor, Tensor]]
-"""Batches of inputs, each with a mask of its photos' right breeds."""
-
+WARM_UP_SHARE = 0.03
 HISTORY = TypeAdapter(list[Epoch])
 
 
@@ -37,18 +31,19 @@ class TrainingLoop:
         self,
         recipe: Recipe,
         classifier: Classifier,
-        trunk: Trunk,
-        photos: PhotoSet,
+        train: Batches,
+        valid: Batches,
         *,
         seed: int,
         checkpoint: Path,
         loss_to_beat: float = math.inf,
     ) -> None:
-        self._recipe, self._trunk, self._photos = recipe, trunk, photos
+        self._recipe, self._train, self._valid = recipe, train, valid
         self._seed, self._checkpoint = seed, checkpoint
         self._layers, self._pretrained = classifier.trained, bool(classifier.backbones)
         self._device = next(self._layers.parameters()).device
-        self._optimiser = recipe.optimiser(self._layers.parameters())
+        self._optimiser = recipe.optimiser(self._layers.parameters(), lr=recipe.learning_rate)
+        self._log_counts = log_counts(train.right).to(self._device)
         self._best, self._loss_to_beat = self._weights(), loss_to_beat
         self.history: list[Epoch] = []
         if checkpoint.exists():
@@ -56,20 +51,17 @@ class TrainingLoop:
 
     def epochs(self) -> Iterator[Epoch]:
         """Runs the epochs that remain, and leaves the best one's weights in the classifier."""
-        train, valid = self._examples(training=True), self._examples(training=False)
-        frozen_valid: Examples = []
         for number in range(len(self.history) + 1, self._recipe.epochs + 1):
             title = f"{self._recipe.name}, epoch {number}"
             rng = np.random.default_rng([self._seed, number])
             torch.manual_seed(int(rng.integers(2**63)))
-            train_loss, train_accuracy = self._pass(train(rng, title), learn=True)
-            # Every epoch validates on the same inputs, which a pretrained trunk is slow to give.
-            examples = frozen_valid or valid(np.random.default_rng(0), "Validating")
-            if self._pretrained:
-                examples = frozen_valid = list(examples)
+            train_loss, train_accuracy = self._pass(
+                track(self._train, title, len(self._train)), learn=True
+            )
+            examples = track(self._valid, "Validating", len(self._valid))
             valid_loss, valid_accuracy = self._pass(examples, learn=False)
             if not math.isfinite(valid_loss):
-                raise SetupError(f"Training diverged in epoch {number}. Try another --seed.")
+                raise SetupError(f"Training diverged in epoch {number}. Lower --learning-rate.")
             if valid_loss < min([self._loss_to_beat, *(e.valid_loss for e in self.history)]):
                 self._best = self._weights()
             self.history.append(
@@ -88,43 +80,34 @@ class TrainingLoop:
     def _weights(self) -> dict[str, Tensor]:
         return {name: tensor.clone() for name, tensor in self._layers.state_dict().items()}
 
-    def _examples(self, *, training: bool) -> Callable[[np.random.Generator, str], Examples]:
-        photos = self._photos.labelled("train" if training else "valid")
-        batches = Batches(
-            photos,
-            self._recipe.network.preprocessing,
-            self._recipe.augmentation if training else None,
-            self._recipe.batch_size,
-        )
-        right = torch.zeros(len(photos), len(self._photos.labels), dtype=torch.bool)
-        column = {label.id: index for index, label in enumerate(self._photos.labels)}
-        for row, photo in enumerate(photos):
-            right[row, [column[breed] for breed in photo.breeds]] = True
-
-        def examples(rng: np.random.Generator, title: str) -> Examples:
-            for rows, pixels in track(batches.epoch(rng), title, len(batches)):
-                yield self._trunk(pixels), right[torch.from_numpy(rows)].to(self._device)
-
-        return examples
-
-    def _pass(self, examples: Examples, *, learn: bool) -> tuple[float, float]:
+    def _pass(self, examples: Iterable[Example], *, learn: bool) -> tuple[float, float]:
         """The mean loss and the accuracy."""
         # Pretrained layers keep ImageNet's batch statistics, which small batches would spoil.
         self._layers.train(learn and not self._pretrained)
         totals, count = torch.zeros(2, device=self._device), 0
-        for inputs, right in examples:
+        steps = len(self._train)
+        for step, (inputs, right) in enumerate(examples, len(self.history) * steps):
             with torch.set_grad_enabled(learn):
                 scores = self._layers(inputs)
                 losses = cross_entropy(scores, right)
             if learn:
-                self._optimiser.zero_grad()
-                losses.mean().backward()
-                self._optimiser.step()
+                self._step(scores, right, (step + 0.5) / (self._recipe.epochs * steps))
             hits = right.gather(1, scores.argmax(1, keepdim=True))
             totals += torch.stack([losses.detach().sum(), hits.sum()])
             count += len(right)
         loss, accuracy = (totals / count).tolist()
         return loss, accuracy
+
+    def _step(self, scores: Tensor, right: Tensor, progress: float) -> None:
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._recipe.learning_rate * schedule(progress)
+        # With the counts added here, the layers need not learn to favour breeds with many photos.
+        adjusted, smoothing = scores + self._log_counts, self._recipe.label_smoothing
+        loss = (1 - smoothing) * cross_entropy(adjusted, right).mean()
+        loss -= smoothing * adjusted.log_softmax(1).mean()
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()
 
     def _save(self) -> None:
         parts = {"last": self._layers.state_dict(), "best": self._best}
@@ -154,6 +137,16 @@ class TrainingLoop:
             for index, named in parts.items()
         }
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+
+
+def schedule(progress: float) -> float:
+    """The share of the learning rate. At a constant rate, the last few batches sway the result."""
+    return min(progress / WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * progress)) / 2
+
+
+def log_counts(right: Tensor) -> Tensor:
+    """Of each breed's photos. A coarse label is shared among its breeds."""
+    return (right / right.sum(1, keepdim=True)).sum(0).clamp(1).log()
 
 
 def cross_entropy(scores: Tensor, right: Tensor) -> Tensor:

@@ -1,32 +1,23 @@
-"""Samples of the classic recipes' augmentation, for the report."""
+"""Samples of a classic recipe's augmentation, for the report."""
 
 from collections.abc import Sequence
 
-import numpy as np
+import torch
+from PIL import Image
 
-from inference.arrays import Pixels
-from training.classic.batches import shrink
-from training.classic.recipes import RECIPES, SCRATCH, SCRATCH_AUGMENTED, TRANSFER
+from training.classic.loaders import shrunk
+from training.classic.recipes import RECIPES
 from training.data.photo_sets import Photo, sample
-from training.record import Record
 
-VIEWS = 6
+PHOTOS, VIEWS = 3, 6
 
 
-def augmentation_samples(
-    dogs: Sequence[Photo], record: Record | None
-) -> list[tuple[str, Pixels, list[Pixels]]]:
-    """A recipe's name, a photo and random views of it, for each of three photos.
-
-    The recipe is the model's own. If it has no augmentation, it is each classic recipe in turn.
-    """
-    recipes = [SCRATCH, SCRATCH_AUGMENTED, TRANSFER]
-    if record and record.augmented and record.recipe in RECIPES:
-        recipes = [RECIPES[record.recipe]] * len(recipes)
-    samples, rng = [], np.random.default_rng(0)
-    for recipe, photo in zip(recipes, sample(dogs, len(recipes), lambda _: None), strict=False):
-        sizes, augmentation = recipe.network.preprocessing, recipe.augmentation
-        pixels = shrink(photo.open(sizes.resize), sizes.resize)
-        views = [augmentation.view(pixels, sizes.crop, rng) for _ in range(VIEWS) if augmentation]
-        samples.append((recipe.name, pixels, views))
-    return samples
+def augmentation_samples(dogs: Sequence[Photo], recipe_name: str) -> list[list[Image.Image]]:
+    """A row for each of three photos: the photo, and then random views of it."""
+    if (recipe := RECIPES.get(recipe_name)) is None:
+        return []
+    side = recipe.network.preprocessing.resize
+    images = [shrunk(photo, side) for photo in sample(dogs, PHOTOS, lambda _: None)]
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        return [[image, *(recipe.augmentation(image) for _ in range(VIEWS))] for image in images]

@@ -21,13 +21,19 @@ from inference.classic.architectures import (
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import DENSENET
 from inference.model_files.checkpoints import checksums, downloads_of, verify
-from inference.model_files.folder import Manifest, Stage, Tensors, read_model, write_model
+from inference.model_files.folder import Manifest, Stage, Tensors, read_model
 from inference.runtimes import load_runtime
-from training.classic.loop import TrainingLoop, Trunk
+from training.classic.initial_weights import initialise_convolutions, start_from_imagenet
+from training.classic.layers import layers_of
+from training.classic.loaders import Batches, DogPhotos, Transform, Trunk
+from training.classic.loop import TrainingLoop
 from training.classic.recipes import Recipe
+from training.data.folder_formats import Split
 from training.data.photo_sets import PhotoSet
-from training.record import RECORD, Record, read_record, record_of, write_record
-lazy from training.heads.train import kind_tensors
+from training.heads.train import kind_tensors, labels_of
+from training.progress import track
+from training.record import RECORD, Record, Run, read_record, record_of
+from training.saving import TrainedModel, save_model
 
 
 def train(
@@ -46,23 +52,34 @@ def train(
     if recipe.after and start_from is None:
         start_from = work / recipe.after.name
         if not (start_from / RECORD).exists():
-            first = replace(recipe.after, augmentation=recipe.augmentation)
+            first = replace(recipe.after, augments=recipe.augments, batch_size=recipe.batch_size)
             dogs = photos.keeping(photos.labelled("train", "valid"))
             train(first, dogs, start_from, settings, seed=seed, say=say)
 
     torch.manual_seed(seed)
     network, device = recipe.network, torch_device(settings)
-    classifier = build_classifier(
-        network.architecture, network.preprocessing, len(photos.labels), settings
-    ).to(device)
+    classifier = build_classifier(network, len(photos.labels), settings).to(device)
     earlier = _start(classifier, start_from, recipe, photos, settings) if start_from else None
+    shape = run_of(recipe, classifier)
+    say(
+        f"{recipe.name}: {shape.backbone or network.architecture}, "
+        f"{shape.parameters:,} parameters, of which {shape.trained_parameters:,} are trained."
+    )
+    batches, valid = _batches(recipe, classifier, photos, settings)
+    checkpoint = work / "checkpoint.safetensors"
+    if not classifier.backbones:
+        initialise_convolutions(classifier.trained)
+    elif not (earlier or checkpoint.exists()):
+        layer = classifier.trained.get_submodule("classifier")
+        features = track(batches, "The first weights", len(batches))
+        start_from_imagenet(layer, classifier.backbones[0], settings, features)
     run = TrainingLoop(
         recipe,
         classifier,
-        _trunk(recipe, classifier, settings),
-        photos,
+        batches,
+        valid,
         seed=seed,
-        checkpoint=work / "checkpoint.safetensors",
+        checkpoint=checkpoint,
         loss_to_beat=min(e.valid_loss for e in earlier.epochs) if earlier else math.inf,
     )
     if run.history:
@@ -79,24 +96,51 @@ def train(
     if photos.select("train", kind=Kind.HUMAN) and photos.select("train", kind=Kind.OTHER):
         tensors |= kind_tensors(photos, DENSENET, settings)
         stages["first"] = DENSENET
+    labels, files = labels_of(photos, stages.values(), settings)
     manifest = Manifest(
         recipe=recipe.name,
-        breeds=photos.labels,
+        breeds=labels,
         backbones=checksums(downloads_of([*classifier.backbones, *stages.values()]), settings),
         stages={**stages},
         network=network,
     )
-    write_model(out, manifest, tensors)
     record = record_of(
         photos,
         recipe.name,
         seed,
-        augmented=recipe.augmentation is not None,
+        augmented=recipe.augments,
         epochs=run.history,
+        run=shape,
         earlier=earlier,
     )
-    write_record(out, record)
+    save_model(out, TrainedModel(manifest, tensors, record, files))
     shutil.rmtree(work)
+
+
+def run_of(recipe: Recipe, classifier: Classifier) -> Run:
+    return Run(
+        learning_rate=recipe.learning_rate,
+        batch_size=recipe.batch_size,
+        backbone=next((backbone.architecture for backbone in classifier.backbones), None),
+        layers=layers_of(classifier, recipe.network.preprocessing.crop),
+    )
+
+
+def _batches(
+    recipe: Recipe, classifier: Classifier, photos: PhotoSet, settings: Settings
+) -> tuple[Batches, Batches]:
+    """Of the training photos and of the validation photos."""
+    trunk, device = _trunk(recipe, classifier, settings), torch_device(settings)
+
+    def of(split: Split, augmentation: Transform | None) -> Batches:
+        sizes = recipe.network.preprocessing
+        dogs = DogPhotos(photos.labelled(split), photos.labels, sizes, augmentation)
+        batches = Batches(dogs, trunk, device, recipe.batch_size, shuffle=split == "train")
+        if classifier.backbones:
+            batches.run_trunk_once()
+        return batches
+
+    return of("train", recipe.augmentation if recipe.augments else None), of("valid", None)
 
 
 def _run_id(recipe: Recipe, photos: PhotoSet, seed: int, start_from: Path | None) -> str:
@@ -105,16 +149,21 @@ def _run_id(recipe: Recipe, photos: PhotoSet, seed: int, start_from: Path | None
     start = read_model(start_from).id if start_from else None
     labels = [label.id for label in photos.labels]
     shape = (recipe.name, recipe.network.model_dump(), recipe.augmentation, seed, start)
-    return hashlib.sha256(repr((shape, labels, examples)).encode()).hexdigest()[:8]
+    steps = recipe.augments, recipe.learning_rate, recipe.batch_size
+    return hashlib.sha256(repr((shape, steps, labels, examples)).encode()).hexdigest()[:8]
 
 
 def _start(
     classifier: Classifier, folder: Path, recipe: Recipe, photos: PhotoSet, settings: Settings
 ) -> Record:
     model, record = read_model(folder), read_record(folder)
-    if record is None or recipe.after is None or model.manifest.network != recipe.after.network:
-        raise SetupError(f"--start-from needs a folder of `dogbot train transfer`, not {folder}.")
-    if model.manifest.breeds != photos.labels:
+    network, needed = model.manifest.network, recipe.after and recipe.after.network
+    if not (record and network and needed and network.model_dump() == needed.model_dump()):
+        raise SetupError(
+            f"--start-from needs a folder of `dogbot train transfer` on the same --backbone, "
+            f"not {folder}."
+        )
+    if [label.id for label in model.manifest.breeds] != [label.id for label in photos.labels]:
         raise SetupError(f"{folder} has other breeds than these photos. Leave out --start-from.")
     verify(downloads_of(classifier.backbones), model.manifest.backbones, settings)
     stored = {name: torch.tensor(array) for name, array in model.part("network").items()}
@@ -127,5 +176,5 @@ def _trunk(recipe: Recipe, classifier: Classifier, settings: Settings) -> Trunk:
     if recipe.network.architecture == DENSENET_LINEAR:
         # The whole DenseNet is frozen, so the worker's own fast path can run it.
         densenet = load_runtime(DENSENET, settings)
-        return lambda pixels: torch.from_numpy(densenet(list(pixels))).to(device)
-    return lambda pixels: classifier.frozen(torch.from_numpy(pixels).to(device))
+        return lambda pixels: torch.from_numpy(densenet(list(pixels.numpy()))).to(device)
+    return lambda pixels: classifier.frozen(pixels.to(device))

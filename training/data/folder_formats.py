@@ -2,32 +2,38 @@
 
 import csv
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 lazy from scipy.io import loadmat, matlab
 
-from core.breeds import match_breed
+from core.breeds import match_breed, plain_words
 from core.errors import SetupError
+from core.system_files import is_system_name
 from core.verdict import Box, Kind
 
 Split = Literal["train", "valid", "test"]
 
 INDEX = "index.csv"
+SPLIT_WORDS: dict[Split, tuple[str, ...]] = {
+    "train": ("train", "training"),
+    "valid": ("val", "valid", "validation"),
+    "test": ("test", "testing"),
+}
+DESCRIPTION = "description.txt"
 SPLIT_NAMES: dict[str, Split] = {
-    "train": "train",
-    "training": "train",
-    "val": "valid",
-    "valid": "valid",
-    "validation": "valid",
-    "test": "test",
-    "testing": "test",
+    word + ending: split
+    for split, words in SPLIT_WORDS.items()
+    for word in words
+    for ending in ("", "set", "data", "dataset", "images", "photos")
 }
 SET_NAMES = {Kind.DOG: "breeds", Kind.HUMAN: "people", Kind.OTHER: "others"}
 # The folders that the Udacity and Stanford archives unpack to, beside others that we do not read.
 ARCHIVE_FOLDERS = ("dogimages", "images")
+MOST_TITLE_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -44,12 +50,19 @@ class Row:
     dog_boxes: tuple[Box, ...] = ()
     person: str = ""
     """Whose photo it is, where the file's name says so."""
+    description: str = ""
+    """Of its label."""
 
 
 @dataclass(frozen=True)
 class Skipped:
     path: Path
     reason: str
+
+
+def split_named(name: str) -> Split | None:
+    """The split that a name such as `training_set` or `Test` means."""
+    return SPLIT_NAMES.get("".join(plain_words(name)))
 
 
 def list_dogs(data: Path) -> Iterator[Row | Skipped]:
@@ -62,23 +75,34 @@ def list_dogs(data: Path) -> Iterator[Row | Skipped]:
         yield from _list_index(root / INDEX)
         return
     listed = _stanford_splits(data, root)
-    for path, split, folders in _walk(root):
-        if _hidden(path.relative_to(root)):
-            yield Skipped(path, "a hidden or system file")
-        elif not folders:
+    files, hidden = _walk(root)
+    yield from hidden
+    descriptions = {
+        folders[0]: _read_text(path, "Save it as UTF-8.")
+        for path, _, folders in files
+        if folders and path.name.lower() == DESCRIPTION
+    }
+    for path, split, folders in files:
+        if not folders:
             yield Skipped(path, "not in a breed's folder")
-        else:
-            split = split or listed.get(path.relative_to(root).as_posix())
-            yield Row(path, split, SET_NAMES[Kind.DOG], Kind.DOG, names=folders[:1])
+        elif path.name.lower() != DESCRIPTION:
+            yield Row(
+                path,
+                split or listed.get(path.relative_to(root).as_posix()),
+                SET_NAMES[Kind.DOG],
+                Kind.DOG,
+                names=folders[:1],
+                description=descriptions.get(folders[0], ""),
+            )
 
 
 def list_kind(folder: Path, kind: Kind) -> Iterator[Row | Skipped]:
     """Reads people or others: every file at any depth, with or without splits."""
     _require_folder(folder)
-    for path, split, folders in _walk(folder):
-        if _hidden(path.relative_to(folder)):
-            yield Skipped(path, "a hidden or system file")
-        elif kind is Kind.HUMAN:
+    files, hidden = _walk(folder)
+    yield from hidden
+    for path, split, folders in files:
+        if kind is Kind.HUMAN:
             # LFW names a photo after its person's folder: Ada_Lovelace/Ada_Lovelace_0001.jpg.
             person = path.parent.name if path.stem.startswith(f"{path.parent.name}_") else ""
             yield Row(path, split, SET_NAMES[kind], kind, person=person)
@@ -91,12 +115,15 @@ def _require_folder(folder: Path) -> None:
         raise SetupError(f"{folder} is not a folder. Name one that holds photos, unpacked.")
 
 
-def _hidden(relative: Path) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in relative.parts)
+def _read_text(path: Path, remedy: str) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeError as error:
+        raise SetupError(f"{path} is not UTF-8. {remedy}") from error
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.iterdir() if p.is_dir() and not _hidden(Path(p.name)))
+    return sorted(p for p in folder.iterdir() if p.is_dir() and not is_system_name(p.name))
 
 
 def _unwrap(folder: Path) -> Path:
@@ -108,7 +135,7 @@ def _unwrap(folder: Path) -> Path:
     for child in children:
         only_a_wrapper = (
             len(children) == 1
-            and child.name.lower() not in SPLIT_NAMES
+            and split_named(child.name) is None
             and match_breed(child.name) is None
         )
         if (only_a_wrapper or child.name.lower() in ARCHIVE_FOLDERS) and _subfolders(child):
@@ -116,14 +143,21 @@ def _unwrap(folder: Path) -> Path:
     return folder
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, Split | None, tuple[str, ...]]]:
-    """Each file, with the split that its top folder names and the folders below that."""
+def _walk(root: Path) -> tuple[list[tuple[Path, Split | None, tuple[str, ...]]], list[Skipped]]:
+    """Each file with its top folder's split and the folders below that, and what is hidden."""
     # Two levels are listed by name so that a split's or a breed's folder may be a link.
     found = {*root.glob("*"), *root.glob("*/*"), *root.glob("*/*/**/*")}
+    files, hidden = [], {}
     for path in sorted(p for p in found if not p.is_dir()):
-        folders = path.relative_to(root).parts[:-1]
-        split = SPLIT_NAMES.get(folders[0].lower()) if folders else None
-        yield path, split, folders[1:] if split else folders
+        parts = path.relative_to(root).parts
+        if depth := next((n for n, part in enumerate(parts, 1) if is_system_name(part)), 0):
+            hidden[root.joinpath(*parts[:depth])] = "a hidden or system file"
+            continue
+        folders, split = parts[:-1], None
+        while folders and (named := split_named(folders[0])):  # archives may have it twice
+            folders, split = folders[1:], named
+        files.append((path, split, folders))
+    return files, [Skipped(*each) for each in hidden.items()]
 
 
 def _stanford_splits(data: Path, root: Path) -> dict[str, Split]:
@@ -143,23 +177,29 @@ def _read_matlab_list(path: Path) -> list[str]:
         raise SetupError(f"{path} is damaged. Unpack Stanford's lists.tar again.") from error
 
 
+def _find_header(index: Path, lines: Sequence[str]) -> tuple[int, str]:
+    """How many lines lie above the header, such as a title or `sep=;`, and the delimiter."""
+    declared = re.findall(r'^"?sep=([^"\s])', "".join(lines[:1]), re.IGNORECASE)
+    for number, line in enumerate(lines[:MOST_TITLE_LINES]):
+        for delimiter in *declared, *",;\t":
+            if {"path", "breeds"} <= {cell.strip(' "\n').lower() for cell in line.split(delimiter)}:
+                return number, delimiter
+    raise SetupError(
+        f"{index} must have a header with the columns path and breeds. "
+        f"It starts with {''.join(lines).strip()[:80].partition('\n')[0]!r}."
+    )
+
+
 def _list_index(index: Path) -> Iterator[Row | Skipped]:
+    text = list(io.StringIO(_read_text(index, 'Save it as "CSV UTF-8".')))
+    above, delimiter = _find_header(index, text)
+    reader = csv.reader(text[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        text = index.read_text("utf-8-sig")
-    except UnicodeError as error:
-        raise SetupError(f'{index} is not UTF-8. Save it as "CSV UTF-8".') from error
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+        lines = [(above + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
-        raise SetupError(f"{index}, line {reader.line_num}: {error}. Mend its quotes.") from error
-    columns = [cell.strip().lower() for cell in lines[0][1]] if lines else []
-    if "path" not in columns or "breeds" not in columns:
-        raise SetupError(
-            f"{index} must start with a header that has the columns path and breeds. "
-            f"It starts with {','.join(columns)[:80]!r}."
-        )
+        number = above + reader.line_num
+        raise SetupError(f"{index}, line {number}: {error}. Mend its quotes.") from error
+    columns = [cell.strip().lower() for cell in lines[0][1]]
     for number, cells in lines[1:]:
         try:
             if "".join(cells[len(columns) :]).strip():
@@ -173,19 +213,20 @@ def _parse_row(root: Path, cells: dict[str, str]) -> Row:
     path, split = cells.get("path", ""), cells.get("split", "").lower()
     if not path:
         raise ValueError("no path")
-    if split and split not in SPLIT_NAMES:
+    if split and not split_named(split):
         raise ValueError(f"the split {split!r} is not train, valid or test")
     kind = _parse_kind(cells.get("kind") or Kind.DOG)
     set_name, group = cells.get("set") or SET_NAMES[kind], cells.get("group", "")
     return Row(
         path=root / path.replace("\\", "/"),
-        split=SPLIT_NAMES.get(split),
+        split=split_named(split),
         set=set_name,
         kind=kind,
         names=_pieces(cells.get("breeds", "")) if kind is Kind.DOG else (),
         group=group,
         source=cells.get("source", ""),
         dog_boxes=_dog_boxes(cells.get("boxes", "")),
+        description=cells.get("description", ""),
     )
 
 

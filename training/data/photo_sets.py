@@ -1,10 +1,8 @@
 """A labelled photo set: checked, mapped to our breeds, and split for training."""
 
 import hashlib
-import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -21,12 +19,11 @@ from inference.model_files.folder import Label
 from training.data.conventions import FAMILIAR_BREEDS, Traits, traits_of
 from training.data.folder_formats import Row, Skipped, Split, list_dogs, list_kind
 from training.data.inspection import Fingerprint, find_copies, inspect
+from training.data.labels import labels_for
 
+COVER = "cover"
 HELD_OUT_SHARE = 0.1
 SIZEABLE_DOG_SHARE = 0.25
-NUMBER_PREFIX = re.compile(r"^(n\d{8}-|\d+\s*[._-])(?=.*[^\W\d_])")
-# Stanford Dogs' "cocker_spaniel" is the English one; everywhere else that name is the American.
-STANFORD_NAMES = {"n02102318-cocker_spaniel": "English Cocker Spaniel"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,8 @@ class Photo:
     traits: Traits = field(default_factory=Traits)
     digest: str = ""
     """The SHA-256 of the file."""
+    picture: int = field(default=-1, compare=False)
+    """Within a photo set, copies of one picture share this number."""
 
     @property
     def has_several_dogs(self) -> bool:
@@ -67,6 +66,10 @@ class PhotoSet:
     """Copies of one picture that lie in more than one split."""
     merged: tuple[tuple[Label, tuple[str, ...]], ...] = ()
     """Breeds that several different names were taken to mean, with those names."""
+    coarse: tuple[tuple[str, tuple[Label, ...]], ...] = ()
+    """Names that were taken to mean any of several breeds, with those breeds."""
+    covers: Mapping[str, Photo] = field(default_factory=dict)
+    """The photo that its owner chose to show a label, by the label's id."""
 
     def select(self, *splits: Split, kind: Kind | None = None) -> list[Photo]:
         return [p for p in self.photos if p.split in splits and kind in (None, p.kind)]
@@ -89,11 +92,13 @@ def read_photo_set(
     others: Path | None = None,
     seed: int = 0,
     for_training: bool = True,
+    new_ids: Collection[str] = (),
 ) -> PhotoSet:
     """Reads any layout of docs/training.md.
 
     For training, validation photos are carved from `train` where there are none, and test photos
     too where the layout has no splits. For evaluation, photos with no split are all `test`.
+    `new_ids` are labels of their own, though their names could mean breeds of ours.
     """
     sources = [(path, list_dogs(path)) for path in ([data] if isinstance(data, Path) else data)]
     for folder, kind in (people, Kind.HUMAN), (others, Kind.OTHER):
@@ -108,10 +113,15 @@ def read_photo_set(
         fingerprints += [fingerprint for _, fingerprint in readable]
         skipped += unreadable
 
+    meanings = {name: labels_for(name, new_ids) for row in rows for name in row.names}
+    pictures = find_copies(fingerprints)
     labels: dict[str, Label] = {}
     photos = []
-    for row, fingerprint in zip(rows, fingerprints, strict=True):
-        ids = [labels.setdefault(label.id, label).id for label in map(label_for, row.names)]
+    for row, fingerprint, picture in zip(rows, fingerprints, pictures, strict=True):
+        ids = [labels.setdefault(x.id, x).id for name in row.names for x in meanings[name]]
+        if row.description and len(ids) == 1 and ids[0] not in breeds():
+            description = {"description": row.description.strip()}
+            labels[ids[0]] = labels[ids[0]].model_copy(update=description)
         photos.append(
             Photo(
                 path=row.path,
@@ -124,30 +134,19 @@ def read_photo_set(
                 source=row.source,
                 dog_boxes=row.dog_boxes,
                 digest=fingerprint.digest,
+                picture=picture,
             )
         )
-    pictures = find_copies(fingerprints)
     if for_training:
-        photos = _carve(photos, rows, pictures, seed)
+        photos = _carve(photos, rows, seed)
     return PhotoSet(
         photos=tuple(photos),
         labels=tuple(labels[id_] for id_ in sorted(labels)),
         skipped=tuple(skipped),
-        duplicates=_across_splits(photos, pictures),
-        merged=_merged(rows),
-    )
-
-
-@cache
-def label_for(name: str) -> Label:
-    """Our breed of that name, whatever its case, separators or number; otherwise a new breed."""
-    bare = NUMBER_PREFIX.sub("", unicodedata.normalize("NFC", STANFORD_NAMES.get(name, name)))
-    if breed := match_breed(bare):
-        return Label(id=breed.id, name=breed.name)
-    words = re.split(r"[\s_-]+", bare.strip(" _-") or name)
-    return Label(
-        id="-".join(plain_words(bare)) or bare,
-        name=" ".join(word[:1].upper() + word[1:] for word in words),
+        duplicates=_across_splits(photos),
+        merged=_merged(meanings),
+        covers={p.breeds[0]: p for p in photos if p.breeds and p.path.stem.lower() == COVER},
+        coarse=tuple(item for item in meanings.items() if len(item[1]) > 1),
     )
 
 
@@ -207,9 +206,7 @@ def _check(
     return readable, skipped
 
 
-def _carve(
-    photos: Sequence[Photo], rows: Sequence[Row], pictures: Sequence[int], seed: int
-) -> list[Photo]:
+def _carve(photos: Sequence[Photo], rows: Sequence[Row], seed: int) -> list[Photo]:
     """Holds out a share of each breed or set, keeping copies and one person's photos together."""
     validated = {p.kind for p in photos if p.split == "valid" and not p.traits.is_everyday}
     strata: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -217,7 +214,7 @@ def _carve(
         photo, row = photos[index], rows[index]
         if photo.split == "train" and not photo.traits.is_everyday:
             stratum = (photo.kind, photo.set, photo.breeds, row.split)
-            strata[stratum][photo.traits.individual or row.person or pictures[index]].append(index)
+            strata[stratum][photo.traits.individual or row.person or photo.picture].append(index)
 
     carved = list(photos)
     for stratum_units in strata.values():
@@ -235,17 +232,16 @@ def _carve(
     return carved
 
 
-def _across_splits(
-    photos: Sequence[Photo], pictures: Sequence[int]
-) -> tuple[tuple[Photo, ...], ...]:
+def _across_splits(photos: Sequence[Photo]) -> tuple[tuple[Photo, ...], ...]:
     copies = defaultdict(list)
-    for photo, picture in zip(photos, pictures, strict=True):
-        copies[picture].append(photo)
+    for photo in photos:
+        copies[photo.picture].append(photo)
     return tuple(tuple(same) for same in copies.values() if len({p.split for p in same}) > 1)
 
 
-def _merged(rows: Sequence[Row]) -> tuple[tuple[Label, tuple[str, ...]], ...]:
+def _merged(meanings: Mapping[str, Sequence[Label]]) -> tuple[tuple[Label, tuple[str, ...]], ...]:
     names: dict[Label, dict[str, str]] = defaultdict(dict)
-    for name in sorted({name for row in rows for name in row.names}):
-        names[label_for(name)].setdefault("".join(plain_words(name)), name)
+    for name, (label, *others) in sorted(meanings.items()):
+        if not others:
+            names[label].setdefault("".join(plain_words(name)), name)
     return tuple((label, tuple(named.values())) for label, named in names.items() if len(named) > 1)

@@ -62,6 +62,21 @@ def learning_curves(epochs: Sequence[Epoch]) -> bytes:
     return svg.getvalue()
 
 
+def validation_curves(runs: Mapping[str, Sequence[Epoch]]) -> bytes:
+    with _chart(svg := io.BytesIO(), 10, 3.8) as figure:
+        loss, accuracy = figure.subplots(1, 2)
+        for epochs in runs.values():
+            numbers = np.arange(1, len(epochs) + 1)
+            loss.plot(numbers, [epoch.valid_loss for epoch in epochs], ".-")
+            accuracy.plot(numbers, [epoch.valid_accuracy for epoch in epochs], ".-")
+        for axes, name in (loss, "Validation loss"), (accuracy, "Validation top-1"):
+            axes.set(xlabel="Epoch", ylabel=name)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+        figure.legend(loss.lines, list(runs), loc="outside upper center", ncols=3)
+    return svg.getvalue()
+
+
 def calibration(bins: Sequence[Bin]) -> bytes:
     claimed = [entry.probability for entry in bins]
     with _chart(svg := io.BytesIO(), 10, 3.6) as figure:
@@ -102,6 +117,12 @@ def confusion_matrix(pairs: Sequence[tuple[str, str]], names: Mapping[str, str])
             axes.set_yticks(range(len(breeds)), labels, fontsize=size)
             axes.set_xticks(range(len(place)), [*labels, "anything else"], fontsize=size)
             axes.tick_params(axis="x", labelrotation=90)
+            for row, column in np.argwhere(matrix).tolist():
+                colour = "white" if shares[row, column] > 0.5 else "black"
+                count_text = f"{matrix[row, column]:.0f}"
+                axes.text(
+                    column, row, count_text, color=colour, fontsize=size, ha="center", va="center"
+                )
         else:
             axes.set(xlabel="Answer, in alphabetical order", xticks=[], yticks=[])
     return svg.getvalue()

@@ -1,69 +1,84 @@
 """One HTML file that needs nothing beside it."""
 
-import base64
-import io
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image, ImageOps
 
-from training.classic.samples import augmentation_samples
-from training.data.photo_sets import Photo, PhotoSet
-from training.evaluation import charts
+from core.thumbnails import THUMBNAIL_SIDE, data_uri, thumbnail_uri
+from core.verdict import Doubt, Kind
+from training.data.photo_sets import Photo, PhotoSet, sample
+from training.evaluation import charts, findings
+from training.evaluation.findings import Measured
 from training.evaluation.metrics import Confusion, truth_and_guess
 from training.evaluation.predictions import Prediction
 from training.evaluation.summary import CONFUSIONS_SHOWN, Evaluation, tables
-from training.record import Record
+from training.evaluation.terms import TERMS
+from training.record import Epoch
+lazy from training.classic.samples import augmentation_samples
 
-THUMBNAIL = 160
 EXAMPLES = 3
+MOST_SUSPECTS = 60
+GALLERY_PHOTOS = 6
+GALLERIES = {Kind.DOG: "Dogs", Kind.HUMAN: "People", Kind.OTHER: "Neither"}
 
 
 @dataclass(frozen=True)
 class Thumbnail:
     uri: str
-    caption: str
+    caption: str = ""
+    answer: str = ""
+    is_wrong: bool = False
 
 
 def render(
     evaluation: Evaluation,
-    answers: Sequence[Prediction],
+    model: Measured,
+    others: Sequence[Measured],
+    shipped: Measured | None,
     photos: PhotoSet,
     names: Mapping[str, str],
-    record: Record | None,
 ) -> str:
-    dogs = [answer for answer in answers if answer.photo.breeds]
-    trained = (
-        record.photos_per_breed
-        if record
-        else Counter(photo.breeds[0] for photo in photos.labelled("train"))
-    )
-    tested = Counter(answer.photo.breeds[0] for answer in dogs)
+    dogs, record = model.dogs, model.record
     pairs = [truth_and_guess(answer) for answer in dogs]
+    suspects = findings.suspects(model, shipped)
+    runs = {m.name: m.record for m in (model, *others) if m.record and m.record.epochs}
+    has_bins = evaluation.calibration and len(dogs) >= findings.ENOUGH_PHOTOS
+    augmented = record.recipe if record and record.augmented else None
+    views = augmentation_samples([dog.photo for dog in dogs], augmented) if augmented else []
     environment = Environment(
         loader=PackageLoader("training.evaluation"), autoescape=True, undefined=StrictUndefined
     )
     return environment.get_template("report.html").render(
         evaluation=evaluation,
+        model=model,
+        shipped=shipped,
         tables=tables(evaluation),
-        record=record,
+        terms=TERMS,
         photos=photos,
         names=names,
-        trained=trained,
-        tested=tested,
-        by_count=sorted({*trained, *tested}, key=lambda b: (-trained.get(b, 0), -tested[b], b)),
-        views=_augmentation_samples([answer.photo for answer in dogs], record),
-        curves=_svg(charts.learning_curves(record.epochs)) if record and record.epochs else None,
-        matrix=_svg(charts.confusion_matrix(pairs, names)) if pairs else None,
-        calibration=_svg(charts.calibration(bins)) if (bins := evaluation.calibration) else None,
+        by_breed=findings.by_breed(model, shipped),
+        enough_of_a_breed=findings.ENOUGH_PHOTOS_OF_A_BREED,
+        suspect_count=len(suspects),
+        suspects=[_answered(dog, names) for dog in suspects[:MOST_SUSPECTS]],
+        runs=runs,
+        curves=_curves({name: run.epochs for name, run in runs.items()}),
+        views=[Thumbnail(thumbnail_uri(view)) for row in views for view in row],
+        matrix=_svg(charts.confusion_matrix(pairs, names)) if len(set(pairs)) > 1 else None,
+        calibration=_svg(charts.calibration(evaluation.calibration)) if has_bins else None,
         confused=[
             (pair, *_examples(pair, dogs, photos))
             for pair in evaluation.confusions[:CONFUSIONS_SHOWN]
         ],
+        galleries=_galleries(model.answers, names),
     )
+
+
+def _curves(runs: Mapping[str, Sequence[Epoch]]) -> str | None:
+    if len(runs) > 1:
+        return _svg(charts.validation_curves(runs))
+    return next((_svg(charts.learning_curves(epochs)) for epochs in runs.values()), None)
 
 
 def _examples(
@@ -73,37 +88,47 @@ def _examples(
     mistaken = [a for a in dogs if truth_and_guess(a) == (pair.breed, pair.mistaken_for)]
     real = [photo for photo in photos.photos if photo.breeds == (pair.mistaken_for,)]
     return (
-        [_thumbnail(a.photo, f"{a.probabilities[0]:.0%} ") for a in mistaken[:EXAMPLES]],
+        [_thumbnail(a.photo, f"{a.probabilities[0]:.0%}") for a in mistaken[:EXAMPLES]],
         [_thumbnail(photo) for photo in real[:EXAMPLES]],
     )
 
 
-def _augmentation_samples(
-    dogs: Sequence[Photo], record: Record | None
+def _galleries(
+    answers: Sequence[Prediction], names: Mapping[str, str]
 ) -> dict[str, list[Thumbnail]]:
-    galleries: dict[str, list[Thumbnail]] = {}
-    for recipe, photo, views in augmentation_samples(dogs, record):
-        gallery = galleries.setdefault(recipe, [])
-        gallery.append(Thumbnail(_jpeg(Image.fromarray(photo)), "the photo"))
-        gallery.extend(Thumbnail(_jpeg(Image.fromarray(view)), "") for view in views)
-    return galleries
+    """A fixed sample of each kind of photo, chosen with no regard to the answers."""
+    chosen = set(sample([a.photo for a in answers], GALLERY_PHOTOS, lambda photo: photo.kind))
+    shown = [answer for answer in answers if answer.photo in chosen]
+    galleries = {
+        title: [_answered(answer, names) for answer in shown if answer.photo.kind is kind]
+        for kind, title in GALLERIES.items()
+    }
+    return {title: pictures for title, pictures in galleries.items() if pictures}
 
 
-def _thumbnail(photo: Photo, prefix: str = "") -> Thumbnail:
-    return Thumbnail(_jpeg(photo.open(THUMBNAIL)), prefix + photo.path.name)
+def _answered(answer: Prediction, names: Mapping[str, str]) -> Thumbnail:
+    photo = answer.photo
+    if answer.kind is Kind.HUMAN:
+        said = f"A person, who looks like: {names[answer.breeds[0]]}"
+    elif answer.kind is not Kind.DOG:
+        said = "Neither a dog nor a person"
+    elif answer.doubt is Doubt.UNFAMILIAR:
+        said = "A dog unlike those that it knows"
+    else:
+        said = f"{names[answer.breeds[0]]}, {answer.probabilities[0]:.0%}"
+    is_right = answer.right_within(1) if photo.breeds else answer.kind is photo.kind
+    label = " or ".join(names[breed] for breed in photo.breeds[:EXAMPLES])
+    caption = f"Labelled {label}\n" if label else ""
+    return Thumbnail(_uri(photo), caption + str(Path(*photo.path.parts[-3:])), said, not is_right)
 
 
-def _jpeg(image: Image.Image) -> str:
-    file = io.BytesIO()
-    # A fresh image, so that a photo's metadata, such as where it was taken, stays behind.
-    square = ImageOps.pad(image, (THUMBNAIL, THUMBNAIL), color="white")
-    Image.fromarray(np.asarray(square)).save(file, "JPEG", quality=80)
-    return _uri("image/jpeg", file.getvalue())
+def _thumbnail(photo: Photo, answer: str = "") -> Thumbnail:
+    return Thumbnail(_uri(photo), photo.path.name, answer)
+
+
+def _uri(photo: Photo) -> str:
+    return thumbnail_uri(photo.open(THUMBNAIL_SIDE))
 
 
 def _svg(content: bytes) -> str:
-    return _uri("image/svg+xml", content)
-
-
-def _uri(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+    return data_uri("image/svg+xml", content)

@@ -12,41 +12,10 @@ from training.data.photo_sets import udacity_breeds
 from training.evaluation import metrics
 from training.evaluation.metrics import Bin, Confusion, Metrics, grouped
 from training.evaluation.predictions import Prediction
+from training.evaluation.terms import TERMS
 
 ALL = "all"
 CONFUSIONS_SHOWN = 10
-
-HEADINGS = {
-    "top1": "Top-1",
-    "top5": "Top-5",
-    "loss": "Loss",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "calibration_error": "Calibration error",
-    "sure": "Sure",
-    "sure_and_right": "Right when sure",
-    "doubt_relatives": "Close relatives",
-    "doubt_mix": "A mix",
-    "doubt_poor_photo": "A poor photo",
-    "obscure": "Obscure first answer",
-    "sure_and_no_parent": "Sure, and of neither parent",
-    "cross_named": "Given a cross's name",
-    "cross_right": "The right one",
-    "several_found": "More than one answered",
-    "counted_twice": "Counted twice",
-    "lookalike_kept": "Kept at another size",
-    "called_dog": "Called a dog",
-    "called_human": "Called a human",
-    "called_other": "Called neither",
-    "lookalikes_used": "Breeds in use",
-    "commonest_lookalike": "Commonest breed",
-    "lookalike_bias": "Bias",
-    "lookalike_steadiness": "Look-alike steadiness",
-    "same_dog_agreement": "Dogs with one answer",
-    "dog_check": "Dog check says dog",
-    "face_check": "Face found",
-}
 
 
 class PhotoAnswer(BaseModel, frozen=True):
@@ -64,6 +33,7 @@ class PhotoAnswer(BaseModel, frozen=True):
 class Evaluation(BaseModel, frozen=True):
     format: Literal[1] = 1
     model: str
+    verdict: tuple[str, ...]
     notes: tuple[str, ...]
     sets: dict[str, Metrics]
     kinds: dict[str, Metrics]
@@ -72,6 +42,9 @@ class Evaluation(BaseModel, frozen=True):
     """By ethnic group."""
     checks: dict[str, Metrics]
     """The classic pipeline's two detectors, each on its own."""
+    models: dict[str, Metrics]
+    """Each model that was measured on these photos, where there are several."""
+    probably_mislabelled: list[str]
     calibration: list[Bin]
     confusions: list[Confusion]
     answers: list[PhotoAnswer]
@@ -85,6 +58,9 @@ def evaluate(
     familiar: Collection[str] = (),
     checks: Mapping[str, Metrics] | None = None,
     notes: Sequence[str] = (),
+    verdict: Sequence[str] = (),
+    suspects: Sequence[Prediction] = (),
+    compared: Mapping[str, Sequence[Prediction]] | None = None,
 ) -> Evaluation:
     sets = grouped(answers, lambda answer: answer.photo.set)
     if len(sets) > 1:
@@ -95,9 +71,11 @@ def evaluate(
     if udacity_only or UDACITY_SET in sets:
         where = "Every set" if udacity_only else UDACITY_SET
         notes = [*notes, f"{where} ranks only the 133 Udacity breeds, as published results do."]
+    only_133 = udacity_only or set(sets) == {UDACITY_SET}
     faces = grouped(filter(metrics.ethnic_group, answers), metrics.ethnic_group)
     return Evaluation(
         model=model,
+        verdict=tuple(verdict),
         notes=tuple(notes),
         sets={
             name: set_metrics(
@@ -111,6 +89,11 @@ def evaluate(
         },
         groups={name: set_metrics(members) for name, members in faces.items()},
         checks=dict(checks or {}),
+        models={
+            name: metrics.breed_metrics(theirs, udacity_breeds() if only_133 else None)
+            for name, theirs in (compared if compared and len(compared) > 1 else {}).items()
+        },
+        probably_mislabelled=[_photo_answer(answer).path for answer in suspects],
         calibration=metrics.calibration(answers),
         confusions=metrics.confusions(answers),
         answers=[_photo_answer(answer) for answer in answers],
@@ -148,6 +131,8 @@ class Table:
     title: str
     columns: list[str]
     rows: list[list[str]]
+    figures: list[str]
+    """The keys of its columns' figures."""
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
@@ -157,11 +142,16 @@ def tables(evaluation: Evaluation) -> list[Table]:
     # These rows would only repeat or blur a figure that belongs to one kind of photo.
     single = {name: row for name, row in sets.items() if name != ALL and "+" not in name} or sets
     by_set = {name: row for name, row in sets.items() if name != ALL} if len(sets) > 1 else {}
+    doubts = ["doubt_relatives", "doubt_mix", "doubt_poor_photo"]
+    if any((figure := row.get("doubt_unfamiliar")) and figure.value for row in sets.values()):
+        doubts.append("doubt_unfamiliar")
+    compared = ["top1", "top5", "f1", "sure", "sure_and_right"]
     candidates = [
+        _table("Side by side", "Model", evaluation.models, compared),
         _table("Breeds", "Set", sets, ["top1", "top5", "loss"]),
         _table("Weighted by photos per breed", "Set", sets, ["precision", "recall", "f1"]),
         _table("Doubt", "Set", sets, ["calibration_error", "sure", "sure_and_right"]),
-        _table("Why in doubt", "Set", single, ["doubt_relatives", "doubt_mix", "doubt_poor_photo"]),
+        _table("Why in doubt", "Set", single, doubts),
         _table("Dogs with no label", "Set", single, ["obscure"]),
         _table("Crosses", "Set", single, ["sure_and_no_parent"]),
         _table("Named crosses", "Set", single, ["cross_named", "cross_right"]),
@@ -185,10 +175,11 @@ def _table(
 ) -> Table:
     return Table(
         title,
-        [by, counted, *(HEADINGS[key] for key in keys)],
+        [by, counted, *(TERMS[key].heading for key in keys)],
         [
             [name, f"{row[keys[0]].count:,}", *(str(row.get(key, "-")) for key in keys)]
             for name, row in rows.items()
             if keys[0] in row
         ],
+        keys,
     )

@@ -10,10 +10,10 @@ from PIL import Image
 from core.settings import Settings
 from inference.arrays import Floats
 from inference.model_files.backbones import Backbone
-from inference.model_files.checkpoints import weights_checksum
 from inference.runtimes import Runtime, load_runtime
 from inference.threads import parallel_map
 from training.cache import open_cache
+from training.heads.cache_keys import network_key
 from training.progress import track
 
 CHUNK = 64
@@ -61,5 +61,5 @@ class Features:
             pictures = parallel_map(lambda i: backbone.pixels(views[i].draw()), indexes)
             return self._runtimes[backbone](pictures)
 
-        source = f"{backbone.id} {weights_checksum(backbone, self._settings)}"
+        source = network_key(backbone, self._settings)
         return cached(source, [view.key for view in views], compute, backbone.id, self._settings)

@@ -23,11 +23,16 @@ def joined(inputs: Sequence[HeadInputs]) -> Floats:
 
 
 class StageInputs:
-    def __init__(self, stages: Mapping[Stage, Backbone], settings: Settings) -> None:
+    def __init__(
+        self,
+        stages: Mapping[Stage, Backbone],
+        settings: Settings,
+        readers: Mapping[Backbone, InputReader] | None = None,
+    ) -> None:
         self.stages = stages
         self.settings = settings
         self.features = Features(settings)
-        self._readers: dict[Backbone, InputReader] = {}
+        self._readers = dict(readers or {})
 
     def reader(self, stage: Stage) -> InputReader:
         backbone = self.stages[stage]

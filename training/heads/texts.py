@@ -15,7 +15,8 @@ from inference.arrays import Floats, unit
 from inference.cascade.head_inputs import TEXT_GROUPS, TextScoredReader
 from inference.cascade.heads import Linear
 from inference.model_files.backbones import Backbone
-from inference.model_files.checkpoints import fetch, weights_checksum
+from inference.model_files.checkpoints import fetch
+from training.heads.cache_keys import network_key
 from training.heads.features import cached
 lazy from inference.runtimes.modules import from_transformers
 
@@ -73,7 +74,7 @@ def embed(texts: Sequence[str], backbone: Backbone, settings: Settings) -> Float
         folder = fetch(backbone.download, settings, "tokenizer.json").parent
         return AutoTokenizer.from_pretrained(folder), tower
 
-    source = f"texts {weights_checksum(backbone, settings)}"
+    source = f"texts {network_key(backbone, settings)}"
     return unit(cached(source, texts, compute, "Words", settings))
 
 

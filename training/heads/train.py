@@ -1,9 +1,11 @@
 """The `default`, `large` and `densenet` recipes: small heads on frozen backbones' features."""
 
-from pathlib import Path
+from collections.abc import Iterable
 
+from core.breeds import breeds
 from core.errors import SetupError
 from core.settings import Settings
+from inference.cascade.familiarity import judge_for
 from inference.cascade.heads import Linear
 from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import (
@@ -17,14 +19,18 @@ from inference.model_files.catalogue import (
     SIGLIP_SMALL,
 )
 from inference.model_files.checkpoints import checksums, downloads_of
-from inference.model_files.folder import Manifest, Stage, Tensors, part_of, read_model, write_model
+from inference.model_files.folder import Label, Manifest, Stage, Tensors, part_of, read_model
 from training.data.photo_sets import PhotoSet
 from training.heads.crosses import cross_head
 from training.heads.fitting import Fitter
 from training.heads.home import HomeFitter, third_pass
 from training.heads.inputs import StageInputs
 from training.heads.prompted import prompted_heads
+from training.heads.shipped import ShippedModel
 from training.heads.views import plain
+from training.new_labels import described
+from training.record import record_of
+from training.saving import TrainedModel
 
 _DEFAULT: dict[Stage, Backbone] = {
     "first": MOBILENET,
@@ -44,7 +50,17 @@ def kind_tensors(photos: PhotoSet, backbone: Backbone, settings: Settings) -> Te
     return Fitter(photos, StageInputs({"first": backbone}, settings)).first_kind()
 
 
-def train(photos: PhotoSet, out: Path, settings: Settings, *, recipe: str, seed: int) -> None:
+def labels_of(
+    photos: PhotoSet, backbones: Iterable[Backbone], settings: Settings
+) -> tuple[tuple[Label, ...], dict[str, bytes]]:
+    """The labels and their files, for a model of these photos alone that runs `backbones`."""
+    if all(label.id in breeds() for label in photos.labels):
+        return photos.labels, {}
+    return described(photos, ShippedModel(judge_for(each.id for each in backbones), settings))
+
+
+def fit(photos: PhotoSet, settings: Settings, *, recipe: str, seed: int) -> TrainedModel:
+    """A model of these photos' labels alone."""
     if len(photos.labels) < 2:
         raise SetupError("A breed head needs photos of at least two breeds.")
     stages = STAGES[recipe]
@@ -69,10 +85,11 @@ def train(photos: PhotoSet, out: Path, settings: Settings, *, recipe: str, seed:
     if fitter.skipped:
         shipped = read_model(SHIPPED / recipe).tensors
         tensors |= {k: v for k, v in shipped.items() if k.split(".")[0] in fitter.skipped}
+    labels, files = labels_of(photos, stages.values(), settings)
     manifest = Manifest(
         recipe=recipe,
-        breeds=photos.labels,
+        breeds=labels,
         backbones=checksums(downloads_of(stages.values()), settings),
         stages={**stages},
     )
-    write_model(out, manifest, tensors)
+    return TrainedModel(manifest, tensors, record_of(photos, recipe, seed), files)

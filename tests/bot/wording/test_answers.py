@@ -207,6 +207,7 @@ def test_every_form_gives_its_doubt_and_no_other(code, doubt):
     words = {
         Doubt.RELATIVES: shown(family_type(language, breeds()[one.breeds[0].id])),
         Doubt.MIX: language.label("Probably a mix"),
+        Doubt.UNFAMILIAR: language.label("This dog is unlike the breeds that I was taught"),
         Doubt.POOR_PHOTO: language.label(
             "📷 Try a closer, brighter photo, with the dog facing the camera."
         ),
@@ -214,7 +215,8 @@ def test_every_form_gives_its_doubt_and_no_other(code, doubt):
     for text in every_form(language, one):
         assert [kind for kind in Doubt if words[kind] in text] == ([doubt] if doubt else []), text
         names = [breeds()[guess.id].name_in(code) for guess in one.breeds]
-        assert all(name in text or mid_sentence(language, name) in text for name in names)
+        if doubt is not Doubt.UNFAMILIAR:  # whose answer names no breed
+            assert all(name in text or mid_sentence(language, name) in text for name in names)
 
 
 def test_a_doubt_that_cannot_be_worded_is_neutral():

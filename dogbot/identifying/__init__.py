@@ -1,0 +1,1 @@
+"""The parts of `dogbot identify`: finding the files, and each way to show their answers."""
