@@ -17,15 +17,21 @@ from inference.cascade.heads import Linear
 from inference.model_files.catalogue import SHIPPED
 from inference.model_files.folder import Label, Tensors, read_model
 from training.data.photo_sets import Photo, PhotoSet
+from training.heads.breed_head import photo_counts
 from training.heads.fitting import Fitter
 from training.heads.shipped import PASSES, PassScores, ShippedModel
 from training.new_labels import described
 from training.record import record_of
 from training.saving import TrainedModel
 
-L2 = 0.1
-# The most that a label's log-odds may rise on every photo alike.
-MOST_LEAN, MOST_NEW_LEAN = 1.0, 3.0
+# These were chosen on validation photos of owners' dogs, to cost other breeds about 2 points.
+L2 = 1.0
+# The penalty on changing a label's score for the other labels' photos.
+SPILL = 0.2
+# More photos of a label say better which way to change it, but do not make the change larger.
+MOST_PHOTOS_WORTH = 8
+# The most that a label's log-odds may rise on every photo alike. A blend starts well behind.
+MOST_LEAN, MOST_NEW_LEAN = 0.25, 5.0
 # The chance of a wrong label, times that of its being this one. An absurd label stops pulling.
 LABEL_NOISE = 1e-3
 
@@ -80,25 +86,36 @@ def fit_change(shipped: PassScores, blends: Floats, targets: Floats) -> Linear:
     left, lengths, basis = np.linalg.svd(
         (shipped.matrix - centre) * shipped.scales, full_matrices=False
     )
-    inputs = np.column_stack([left * lengths, np.ones(len(left))])
-    shape = inputs.shape[1], len(own)
+    inputs = left * lengths
+    is_other = 1 - targets[:, own]
+    # Measured from the other labels' photos, which stand in for all the dogs that are not at hand.
+    origins = is_other.T @ inputs / is_other.sum(0).clip(1)[:, None]
+    counts = photo_counts(targets[:, own])
+    shares = (MOST_PHOTOS_WORTH / (targets[:, own] * counts).max(1, keepdims=True)).clip(max=1)
+    spill = SPILL * shares * is_other
+    shape = inputs.shape[1] + 1, len(own)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        weights, scores = flat.reshape(shape), given.copy()
-        scores[:, own] += inputs @ weights
+        weights, leans = np.vsplit(flat.reshape(shape), [-1])
+        shifts = inputs @ weights - (origins.T * weights).sum(0)
+        scores = given.copy()
+        scores[:, own] += shifts + leans
         probabilities = softmax(scores)[:, own]
         labelled = probabilities * targets[:, own]
         right = labelled.sum(1, keepdims=True)
-        gradient = inputs.T @ ((probabilities * right - labelled) / (right + LABEL_NOISE))
-        gradient[:-1] += L2 * weights[:-1]
-        total = L2 * (weights[:-1] ** 2).sum() / 2 - np.log(right + LABEL_NOISE).sum()
-        return float(total), gradient.ravel()
+        errors = shares * (probabilities * right - labelled) / (right + LABEL_NOISE)
+        pulls = errors + spill * shifts
+        gradient = inputs.T @ pulls - origins.T * pulls.sum(0) + L2 * weights
+        penalty = L2 * (weights**2).sum() + (spill * shifts**2).sum()
+        total = penalty / 2 - (shares * np.log(right + LABEL_NOISE)).sum()
+        return float(total), np.vstack([gradient, errors.sum(0)]).ravel()
 
     bounds = np.full((*shape, 2), (-np.inf, np.inf))
     bounds[-1] = [(0, MOST_LEAN if row < blends.shape[1] else MOST_NEW_LEAN) for row in own]
     start = np.zeros(shape).ravel()
     found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds.reshape(-1, 2))
     weights = found.x.reshape(shape)
+    weights[-1] -= (origins.T * weights[:-1]).sum(0)
     change = Linear(np.zeros((len(blends), len(centre)), np.float32), np.zeros(len(blends), "f4"))
     change.weight[own] = weights[:-1].T @ basis * shipped.scales
     change.bias[own] = weights[-1] - change.weight[own] @ centre
