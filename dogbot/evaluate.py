@@ -22,14 +22,20 @@ lazy from inference.classic.pipeline import ClassicRecognizer
 lazy from inference.loading import load_recognizer, model_path
 lazy from inference.model_files.folder import Manifest, read_model
 lazy from training.classic.checks import measure_checks
-lazy from training.data.photo_sets import Photo, PhotoSet, familiar_breeds, sample
+lazy from training.data.photo_sets import Photo, PhotoSet, familiar_breeds, sample, udacity_breeds
 lazy from training.evaluation import report
 lazy from training.evaluation.cross_validation import cross_validate, folds_of
 lazy from training.evaluation.findings import Measured, suspects, verdict
 lazy from training.evaluation.metrics import Metrics
 lazy from training.evaluation.predictions import Prediction, predict, with_resized
 lazy from training.evaluation.selection import Selection, select
-lazy from training.evaluation.summary import CONFUSIONS_SHOWN, Evaluation, evaluate, tables
+lazy from training.evaluation.summary import (
+    CONFUSIONS_SHOWN,
+    Evaluation,
+    evaluate,
+    is_udacity_set,
+    tables,
+)
 lazy from training.record import mark, read_record
 
 FEW_TEST_PHOTOS, MOST_CROSS_VALIDATED = 100, 1000
@@ -145,6 +151,8 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
 
     others = [_measure(name, model, args.degrade, settings) for name in args.compare]
     shipped = _baseline(manifest, model, args, settings, chosen.notes)
+    if shipped and (args.udacity_breeds or is_udacity_set(answers)):
+        shipped = shipped.among(udacity_breeds())  # as the figures rank them
     evaluation = evaluate(
         model_id,
         answers,

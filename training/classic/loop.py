@@ -107,6 +107,8 @@ class TrainingLoop:
         loss -= smoothing * adjusted.log_softmax(1).mean()
         self._optimiser.zero_grad()
         loss.backward()
+        if largest := self._recipe.largest_gradient:
+            nn.utils.clip_grad_norm_(self._layers.parameters(), largest)
         self._optimiser.step()
 
     def _save(self) -> None:

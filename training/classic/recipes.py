@@ -30,6 +30,8 @@ class Recipe:
     augments: bool = True
     batch_size: int = 32
     label_smoothing: float = 0
+    largest_gradient: float | None = None
+    """The norm at which gradients are clipped. Plain SGD with no normalisation can diverge."""
     after: Recipe | None = None
     """The recipe whose result this one starts from."""
 
@@ -53,7 +55,7 @@ SCRATCH = Recipe(
     name="scratch",
     network=_network(architectures.THREE_CONVOLUTIONS, resize=255, crop=224),
     optimiser=partial(optim.SGD, momentum=0.9, weight_decay=1e-3, fused=True),
-    learning_rate=0.03,
+    learning_rate=0.02,
     epochs=50,
     augmentation=v2.Compose(
         [
@@ -63,6 +65,7 @@ SCRATCH = Recipe(
         ]
     ),
     label_smoothing=0.1,
+    largest_gradient=3,
 )
 SCRATCH_AUGMENTED = Recipe(
     name="scratch-augmented",

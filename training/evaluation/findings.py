@@ -1,8 +1,8 @@
 """What the figures mean for their reader: a verdict, each breed's result, and suspect labels."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from scipy import stats
 
@@ -34,6 +34,10 @@ class Measured:
     @property
     def dogs(self) -> list[Prediction]:
         return [answer for answer in self.answers if answer.photo.breeds]
+
+    def among(self, known: Collection[str]) -> Measured:
+        """As if it knew only these breeds."""
+        return replace(self, answers=[a.among(known) if a.dog_breeds else a for a in self.answers])
 
 
 def verdict(model: Measured, shipped: Measured | None) -> list[str]:

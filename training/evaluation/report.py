@@ -1,7 +1,7 @@
 """One HTML file that needs nothing beside it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -61,7 +61,9 @@ def render(
         by_breed=findings.by_breed(model, shipped),
         enough_of_a_breed=findings.ENOUGH_PHOTOS_OF_A_BREED,
         suspect_count=len(suspects),
-        suspects=[_answered(dog, names) for dog in suspects[:MOST_SUSPECTS]],
+        suspects=[
+            replace(_answered(dog, names), is_wrong=False) for dog in suspects[:MOST_SUSPECTS]
+        ],
         runs=runs,
         curves=_curves({name: run.epochs for name, run in runs.items()}),
         views=[Thumbnail(thumbnail_uri(view)) for row in views for view in row],

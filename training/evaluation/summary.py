@@ -71,7 +71,7 @@ def evaluate(
     if udacity_only or UDACITY_SET in sets:
         where = "Every set" if udacity_only else UDACITY_SET
         notes = [*notes, f"{where} ranks only the 133 Udacity breeds, as published results do."]
-    only_133 = udacity_only or set(sets) == {UDACITY_SET}
+    only_133 = udacity_only or is_udacity_set(answers)
     faces = grouped(filter(metrics.ethnic_group, answers), metrics.ethnic_group)
     return Evaluation(
         model=model,
@@ -98,6 +98,10 @@ def evaluate(
         confusions=metrics.confusions(answers),
         answers=[_photo_answer(answer) for answer in answers],
     )
+
+
+def is_udacity_set(answers: Sequence[Prediction]) -> bool:
+    return {answer.photo.set for answer in answers if answer.photo.breeds} == {UDACITY_SET}
 
 
 def set_metrics(
@@ -143,8 +147,9 @@ def tables(evaluation: Evaluation) -> list[Table]:
     single = {name: row for name, row in sets.items() if name != ALL and "+" not in name} or sets
     by_set = {name: row for name, row in sets.items() if name != ALL} if len(sets) > 1 else {}
     doubts = ["doubt_relatives", "doubt_mix", "doubt_poor_photo"]
-    if any((figure := row.get("doubt_unfamiliar")) and figure.value for row in sets.values()):
-        doubts.append("doubt_unfamiliar")
+    doubts = [key for key in (*doubts, "doubt_unfamiliar") if _occurs(key, sets)]
+    only_dogs = set(evaluation.kinds) == {Kind.DOG}
+    all_found = only_dogs and not any(_occurs(key, evaluation.kinds) for key in called[1:])
     compared = ["top1", "top5", "f1", "sure", "sure_and_right"]
     candidates = [
         _table("Side by side", "Model", evaluation.models, compared),
@@ -157,8 +162,8 @@ def tables(evaluation: Evaluation) -> list[Table]:
         _table("Named crosses", "Set", single, ["cross_named", "cross_right"]),
         _table("Several dogs", "Set", single, ["several_found"]),
         _table("One dog", "Set", single, ["counted_twice"]),
-        _table("Detectors", "Really", evaluation.kinds, called),
-        _table("Detectors, by set", "Set", by_set, called),
+        _table("Detectors", "Really", {} if all_found else evaluation.kinds, called),
+        _table("Detectors, by set", "Set", {} if all_found else by_set, called),
         _table(
             "The classic checks alone", "Really", evaluation.checks, ["dog_check", "face_check"]
         ),
@@ -170,16 +175,21 @@ def tables(evaluation: Evaluation) -> list[Table]:
     return [table for table in candidates if table.rows]
 
 
+def _occurs(key: str, rows: Mapping[str, Metrics]) -> bool:
+    return any(key in row and row[key].value for row in rows.values())
+
+
 def _table(
     title: str, by: str, rows: Mapping[str, Metrics], keys: list[str], counted: str = "Photos"
 ) -> Table:
+    keys = keys[:1] + [key for key in keys[1:] if any(key in row for row in rows.values())]
     return Table(
         title,
         [by, counted, *(TERMS[key].heading for key in keys)],
         [
             [name, f"{row[keys[0]].count:,}", *(str(row.get(key, "-")) for key in keys)]
             for name, row in rows.items()
-            if keys[0] in row
+            if keys and keys[0] in row
         ],
         keys,
     )
