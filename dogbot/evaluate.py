@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from rich import box
@@ -24,6 +23,7 @@ lazy from inference.model_files.folder import Manifest, read_model
 lazy from training.classic.checks import measure_checks
 lazy from training.data.photo_sets import Photo, PhotoSet, familiar_breeds, sample, udacity_breeds
 lazy from training.evaluation import report
+lazy from training.evaluation.comparison import baseline, measure, seen_in_training
 lazy from training.evaluation.cross_validation import cross_validate, folds_of
 lazy from training.evaluation.findings import Measured, suspects, verdict
 lazy from training.evaluation.metrics import Metrics
@@ -149,8 +149,15 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
     model, model_id = Measured(settings.model, answers, record, len(ids)), recognizer.model_id
     del recognizer  # so that two models are not in memory at once
 
-    others = [_measure(name, model, args.degrade, settings) for name in args.compare]
-    shipped = _baseline(manifest, model, args, settings, chosen.notes)
+    others = [measure(name, model, args.degrade, settings) for name in args.compare]
+    shipped = None
+    if model.dogs and not (settings.model in SHIPPED_NAMES or args.no_baseline):
+        shipped = baseline(manifest.recipe, model, args.degrade, settings)
+        if count := seen_in_training(shipped):
+            chosen.notes.append(
+                f"The shipped model is flattered: it learnt from {count:,} of these."
+            )
+    compared = {each.name: each.answers for each in (model, *others, shipped) if each}
     if shipped and (args.udacity_breeds or is_udacity_set(answers)):
         shipped = shipped.among(udacity_breeds())  # as the figures rank them
     evaluation = evaluate(
@@ -162,7 +169,7 @@ def main(args: argparse.Namespace, settings: Settings) -> None:
         notes=chosen.notes,
         verdict=verdict(model, shipped),
         suspects=suspects(model, shipped),
-        compared={each.name: each.answers for each in (model, *others, shipped) if each},
+        compared=compared,
     )
     names |= {breed.id: breed.name for breed in breeds().values()}
     names |= {label.id: label.name for label in (*photos.labels, *manifest.breeds)}
@@ -202,33 +209,6 @@ def _small_set(
     is_small = len(tested) < FEW_TEST_PHOTOS and len(trained) <= MOST_CROSS_VALIDATED
     small = photos.keeping([*trained, *tested])
     return small if is_small and trained and folds_of(small.photos) else None
-
-
-def _measure(name: str, beside: Measured, degradation: str | None, settings: Settings) -> Measured:
-    """Another model's answers for the same photos."""
-    settings = _with_model(settings, name)
-    photos = [answer.photo for answer in beside.answers]
-    answers, _ = predict(load_recognizer(settings, warm=False), photos, degradation)
-    folder = model_path(settings)
-    return Measured(name, answers, read_record(folder), len(read_model(folder).manifest.breeds))
-
-
-def _baseline(
-    manifest: Manifest,
-    model: Measured,
-    args: argparse.Namespace,
-    settings: Settings,
-    notes: list[str],
-) -> Measured | None:
-    """The shipped model that a user would have without training. It needs no further download."""
-    if settings.model in SHIPPED_NAMES or args.no_baseline or not model.dogs:
-        return None
-    name = manifest.recipe if manifest.recipe in SHIPPED_NAMES else "densenet"
-    shipped = _measure(name, model, args.degrade, settings)
-    seen = set(shipped.record.seen.split() if shipped.record else ())
-    if count := sum(mark(answer.photo) in seen for answer in model.answers):
-        notes.append(f"The shipped model was trained on {count:,} of these, which flatters it.")
-    return replace(shipped, name=f"shipped {name}")
 
 
 def _classic_checks(

@@ -35,6 +35,8 @@ from training.progress import track
 from training.record import RECORD, Record, Run, read_record, record_of
 from training.saving import TrainedModel, save_model
 
+FITS_CPU_CACHE = 4  # photos at once; a large batch is slower there
+
 
 def train(
     recipe: Recipe,
@@ -177,4 +179,6 @@ def _trunk(recipe: Recipe, classifier: Classifier, settings: Settings) -> Trunk:
         # The whole DenseNet is frozen, so the worker's own fast path can run it.
         densenet = load_runtime(DENSENET, settings)
         return lambda pixels: torch.from_numpy(densenet(list(pixels.numpy()))).to(device)
+    if classifier.backbones and device.type == "cpu":
+        return lambda pixels: torch.cat(list(map(classifier.frozen, pixels.split(FITS_CPU_CACHE))))
     return lambda pixels: classifier.frozen(pixels.to(device))
