@@ -88,7 +88,10 @@ def _in_full(language: Language, subject: Subject) -> Markup:
             ]
         )
     doubt = _doubt_of(subject)
-    if doubt in (Doubt.RELATIVES, Doubt.MIX, Doubt.UNFAMILIAR):
+    if doubt is Doubt.UNFAMILIAR:
+        why = language.say("This dog is unlike the breeds that I was taught")
+        return Markup("{}. {}.").format(_brief(language, subject), why)
+    if doubt in (Doubt.RELATIVES, Doubt.MIX):
         return paragraphs(_brief(language, subject) + ".", _advice(language, [subject]))
     if doubt is Doubt.POOR_PHOTO:
         opening = language.say("🐶 I can't see this dog well. My best guesses:")
@@ -293,7 +296,7 @@ def _reason(language: Language, subject: Subject) -> Markup:
         case Doubt.POOR_PHOTO:
             return language.say("Hard to see")
         case Doubt.UNFAMILIAR:
-            return language.say("This dog is unlike the breeds that I was taught")
+            return language.say("Unknown breed")
         case None:
             return Markup()
 

@@ -57,6 +57,6 @@ async def test_an_unfamiliar_dog_is_given_no_breed(ann, recognizer):
     dog = subject(Kind.DOG, "american-pit-bull-terrier", 0.99, sure=False)
     photo = recognizer.photo(verdict(dog.model_copy(update={"doubt": Doubt.UNFAMILIAR})))
     answer = await ann.send(photo).answer()
-    assert answer.text.startswith("🐶 This dog is unlike the breeds that I was taught.")
+    assert answer.text.startswith("🐶 Unknown breed. This dog is unlike the breeds")
     assert "Pit Bull" not in answer.text
     assert not any("About" in button for button in answer.buttons)

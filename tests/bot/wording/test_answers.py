@@ -207,7 +207,7 @@ def test_every_form_gives_its_doubt_and_no_other(code, doubt):
     words = {
         Doubt.RELATIVES: shown(family_type(language, breeds()[one.breeds[0].id])),
         Doubt.MIX: language.label("Probably a mix"),
-        Doubt.UNFAMILIAR: language.label("This dog is unlike the breeds that I was taught"),
+        Doubt.UNFAMILIAR: language.label("Unknown breed"),
         Doubt.POOR_PHOTO: language.label(
             "📷 Try a closer, brighter photo, with the dog facing the camera."
         ),
