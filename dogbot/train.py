@@ -187,9 +187,8 @@ def _choose(photos: PhotoSet, args: argparse.Namespace) -> PhotoSet:
 
     unlabelled = [photo for photo in photos.select("train", "valid") if not photo.breeds]
     chosen = photos.keeping([*train, *valid, *unlabelled])
-    print(
-        f"{len(learnt)} breeds: {len(train):,} photos to train on, {len(valid):,} to validate on."
-    )
+    named = "1 breed" if len(learnt) == 1 else f"{len(learnt)} breeds"
+    print(f"{named}: {len(train):,} photos to train on, {len(valid):,} to validate on.")
     if new := [label.name for label in chosen.labels if label.id not in breeds()]:
         note(f"New labels, not in the catalogue: {', '.join(new)}")
     return chosen
