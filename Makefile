@@ -49,7 +49,8 @@ check-gpu: $(VENV)/.installed-dev
 
 models: $(VENV)/.installed-dev
 	for recipe in default large densenet; do \
-		$(BIN)/dogbot train $$recipe $(addprefix --data ,$(DATA)) --out inference/models/$$recipe || exit; \
+		$(BIN)/dogbot train $$recipe --own-labels-only --replace \
+			$(addprefix --data ,$(DATA)) --out inference/models/$$recipe || exit; \
 	done
 
 graphs: $(VENV)/.installed-dev

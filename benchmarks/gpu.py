@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.recognition import worker_rate
-from inference.loading import SHIPPED_NAMES
+from core.model_labels import SHIPPED_NAMES
 
 
 def main() -> int:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from core.extras import TORCH_ADVICE, has_torch, require_torch
 from core.machine import core_count, memory_bytes
+from core.model_labels import SHIPPED_NAMES
 from core.settings import Settings
 from inference.batches import InThreads
 from inference.cascade.pipeline import Cascade
@@ -24,7 +25,6 @@ lazy from inference.classic.pipeline import ClassicRecognizer
 
 log = logging.getLogger(__name__)
 
-SHIPPED_NAMES = ("default", "large", "densenet", "classic")
 SPARE_HEADS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
 GPU_BATCH, GPU_THREADS = 256, 4
 # Half a second's work or so: cores seldom idle at a batch's end, and nobody waits long behind it.
