@@ -11,12 +11,13 @@ from core.errors import SetupError
 from core.settings import Settings
 from inference.classic.architectures import BreedNetwork, build_classifier, centre_crop
 from inference.model_files.folder import read_model
-from training.classic.recipes import SCRATCH, SCRATCH_AUGMENTED, TRANSFER
+from training.classic.recipes import SCRATCH, TRANSFER
 from training.record import read_record
 
 # Trained on generated pictures by the first release. Never write it again.
 FORMAT_1 = Path(__file__).with_name("released") / "format-1-scratch"
 CPU = Settings(_env_file=None, device="cpu")
+FOUR_BLOCKS = [(16, 3), (32, 16), (64, 32), (128, 64)]
 
 
 def test_a_format_1_folder_answers_as_it_did():
@@ -32,20 +33,22 @@ def test_a_format_1_folder_answers_as_it_did():
 
 
 @pytest.mark.parametrize(
-    ("recipe", "convolutions"),
+    ("architecture", "convolutions", "hidden"),
     [
-        (SCRATCH, [(32, 3), (64, 32), (128, 64)]),
-        (SCRATCH_AUGMENTED, [(16, 3), (32, 16), (64, 32), (128, 64)]),
+        ("three-convolutions", [(32, 3), (64, 32), (128, 64)], {"hidden.1.weight": (500, 6272)}),
+        ("four-blocks", FOUR_BLOCKS, {"hidden.1.weight": (500, 6272)}),
+        ("four-blocks-pooled", FOUR_BLOCKS, {"hidden.0.weight": (500, 128)}),
     ],
-    ids=["scratch", "scratch-augmented"],
 )
-def test_the_scratch_networks_keep_their_stored_names_and_shapes(recipe, convolutions):
-    network = recipe.network
-    tensors = build_classifier(network.architecture, network.preprocessing, 133, CPU).tensors()
+def test_the_scratch_networks_keep_their_stored_names_and_shapes(
+    architecture, convolutions, hidden
+):
+    network = SCRATCH.network.model_copy(update={"architecture": architecture})
+    tensors = build_classifier(network, 133, CPU).tensors()
 
     assert {name: array.shape for name, array in tensors.items() if array.ndim > 1} == {
         **{f"blocks.{i}.0.weight": (*shape, 3, 3) for i, shape in enumerate(convolutions)},
-        "hidden.1.weight": (500, 6272),
+        **hidden,
         "classifier.weight": (133, 500),
     }
 
