@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from core.settings import Settings
 from inference.model_files.backbones import Backbone
 from inference.model_files.checkpoints import Checkpoint
-from inference.runtimes.openvino_quiet import import_openvino
+from inference.runtimes.openvino_quiet import core
 from inference.runtimes.template import fill, ranges_of
 lazy from inference.runtimes.export import export
 
@@ -42,7 +42,7 @@ def compile_graph(request: Request) -> None:
         export(backbone, settings, request.template, int8=request.int8)
     ranges = ranges_of(backbone, int8=request.int8)
     graph = fill(request.template, Checkpoint(backbone, settings), ranges)
-    compiled = import_openvino().Core().compile_model(graph, "CPU", request.options)
+    compiled = core().compile_model(graph, "CPU", request.options)
     del graph
     exported = io.BytesIO()
     compiled.export_model(exported)

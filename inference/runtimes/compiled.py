@@ -15,7 +15,7 @@ from inference.arrays import Floats, Pixels
 from inference.model_files.backbones import Backbone
 from inference.runtimes.compile import Options
 from inference.runtimes.graph_cache import GraphCache, processor, uses_int8
-from inference.runtimes.openvino_quiet import import_openvino
+from inference.runtimes.openvino_quiet import core, import_openvino
 from inference.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def _prime_bindings() -> None:
     ops = openvino.opset13
     pixels = ops.parameter([1], np.uint8)
     trivial = openvino.Model([ops.convert(pixels, np.float32)], [pixels])
-    openvino.Core().compile_model(trivial, "CPU").create_infer_request().infer([np.ones(1, "u1")])
+    core().compile_model(trivial, "CPU").create_infer_request().infer([np.ones(1, "u1")])
 
 
 class CompiledRuntime:
@@ -87,7 +87,7 @@ class CompiledRuntime:
         mapping = np.memmap(self.compile(), mode="c")
         self._mapped = import_openvino().Tensor(mapping, shared_memory=True)
         with _LOADING:
-            return import_openvino().Core().import_model(self._mapped, "CPU", self._options)
+            return core().import_model(self._mapped, "CPU", self._options)
 
     def _infer(self, picture: Pixels) -> Floats:
         request = self._idle.get()

@@ -24,7 +24,7 @@ from core.settings import Settings
 from inference.model_files.backbones import Backbone
 from inference.model_files.checkpoints import config_file, weights_checksum
 from inference.runtimes.compile import Options, Request
-from inference.runtimes.openvino_quiet import import_openvino
+from inference.runtimes.openvino_quiet import core, import_openvino
 from inference.runtimes.template import SHIPPED_TEMPLATES, template_name
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def uses_int8() -> bool:
 @cache
 def processor() -> tuple[str, list[str]]:
     """Its name, and the number formats that it has instructions for."""
-    ask = import_openvino().Core().get_property
+    ask = core().get_property
     return ask("CPU", "FULL_DEVICE_NAME"), ask("CPU", "OPTIMIZATION_CAPABILITIES")
 
 

@@ -20,7 +20,7 @@ from inference.model_files.backbones import Backbone
 from inference.model_files.catalogue import SHIPPED
 from inference.model_files.checkpoints import Checkpoint, checksum
 from inference.runtimes.int8 import int8_tensors, layer_key
-from inference.runtimes.openvino_quiet import import_openvino
+from inference.runtimes.openvino_quiet import core, import_openvino
 
 if TYPE_CHECKING:
     from openvino import Model
@@ -64,7 +64,7 @@ def fill(
     """The whole graph, whose one input is the pixels."""
     openvino = import_openvino()
     with zipfile.ZipFile(template) as archive:
-        graph = openvino.Core().read_model(archive.read(STRUCTURE), archive.read(CONSTANTS))
+        graph = core().read_model(archive.read(STRUCTURE), archive.read(CONSTANTS))
 
     @lru_cache(1)  # a layer's inputs follow each other
     def layer(weight_name: str, bias_name: str) -> dict[str, NDArray[np.generic]]:

@@ -205,3 +205,25 @@ print(reached, [name for name in ("torch", "openvino_telemetry") if sys.modules.
 def test_a_warm_start_uses_no_network_no_telemetry_and_no_torch_and_keeps_the_locale():
     done = subprocess.run([sys.executable, "-c", WATCHED_START], capture_output=True, text=True)
     assert done.stdout.strip() == "[] []", done.stderr
+
+
+SIGNAL_AFTER_UNLOADING = """
+import signal
+import numpy as np
+from core.settings import Settings
+from inference.model_files.catalogue import DENSENET, MOBILENET
+from inference.runtimes import load_runtime
+settings = Settings(_env_file=None, device="cpu", precision="auto")
+first, second = (load_runtime(backbone, settings) for backbone in (MOBILENET, DENSENET))
+first([np.zeros((224, 224, 3), np.uint8)])
+second([np.zeros((224, 224, 3), np.uint8)])
+del first, second
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGUSR1)
+"""
+
+
+def test_a_signal_is_handled_after_backbones_are_unloaded():
+    command = [sys.executable, "-c", SIGNAL_AFTER_UNLOADING]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "handled\n"), done.stderr
