@@ -22,9 +22,9 @@ from redis.asyncio import Redis
 from bot.context import Notice
 from bot.wording import notices
 from bot.wording.language import get_language
+from core.child import Child
 from core.settings import Settings, load_settings
 from core.tasks import cancel
-from dogbot.processes.child import Child
 from dogbot.processes.private_redis import PrivateRedis, private_redis
 from sandbox import Message, Sandbox, Switches, media
 

@@ -8,7 +8,7 @@ import sys
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.recognition import worker_rate
+from benchmarks.worker import worker_rate
 from core.model_labels import SHIPPED_NAMES
 
 

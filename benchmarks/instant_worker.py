@@ -23,6 +23,7 @@ _BEAGLE = Subject(kind=Kind.DOG, box=WHOLE_PHOTO, sure=True, breeds=_GUESSES)
 
 class DrillRecognizer:
     model_id = "drill"
+    batches_at_once = 1
 
     def __init__(self, seconds_a_photo: float) -> None:
         self._seconds = seconds_a_photo

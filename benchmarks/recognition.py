@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import aclosing, nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,14 +16,11 @@ lazy import torch
 lazy from torch.nn.attention import SDPBackend, sdpa_kernel
 lazy from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.deployment import deployed
 from benchmarks.efficientnet import efficientnet_rate
 from benchmarks.photos import large_files
-from core.jobs import Job, JobQueue, JobState
+from benchmarks.worker import worker_rate
 from core.machine import core_count
-from core.redis import connect
 from core.settings import load_settings
-from core.tasks import race
 from dogbot.identify import MANY_FILES
 from inference.loading import load_recognizer
 from inference.model_files.backbones import Backbone
@@ -37,8 +33,6 @@ Row = tuple[str, str]
 OURS = ("default", "densenet")
 # The slow pipelines get this share of the photos.
 SLOW_SHARE = 5
-# Enough to fill a GPU's batch, and within what the queue takes.
-JOBS_IN_FLIGHT = 288
 
 
 def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[float]:
@@ -64,31 +58,6 @@ def _identify_rate(photos: Sequence[bytes], **settings: str) -> float:
     few = min(MANY_FILES, len(photos) // 2)
     short, whole = (_identify(photos, count, **settings)[-1] for count in (few, len(photos)))
     return (len(photos) - few) / (whole - short)
-
-
-async def worker_rate(photos: Sequence[bytes], **settings: str) -> float:
-    async with deployed() as deployment:
-        url = deployment.start_redis().jobs.url
-        await deployment.start("dogbot worker", **settings)
-        namespace, in_flight = deployment.settings.namespace, asyncio.Semaphore(JOBS_IN_FLIGHT)
-        async with connect(url, namespace) as redis, aclosing(JobQueue(redis, namespace)) as queue:
-
-            async def answer(name: str, photo: bytes) -> None:
-                async with in_flight:
-                    result = await queue.recognise(Job(name, name), lambda: nullcontext(photo), 600)
-                if isinstance(result, JobState):
-                    raise RuntimeError(f"a photo got no answer: {result}")
-
-            async def answer_all(batch: Sequence[bytes], prefix: str) -> None:
-                each = (answer(f"{prefix}{n}", photo) for n, photo in enumerate(batch))
-                await race(queue.listen(), asyncio.wait_for(asyncio.gather(*each), None))
-
-            while not await queue.workers():  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
-            await answer_all(photos[:8], "warm")
-            start = time.perf_counter()
-            await answer_all(photos, "timed")
-            return len(photos) / (time.perf_counter() - start)
 
 
 def throughput(photos: Sequence[bytes]) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from core.errors import BadImageError, SetupError
 from core.extras import require_torch
 from core.images import decode
 from core.settings import Settings
-lazy from inference.loading import read_chosen_model
+lazy from inference.assembly import read_chosen_model
 lazy from inference.runtimes import Engine, choose_engine
 lazy from inference.runtimes.agreement import compare
 

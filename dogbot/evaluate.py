@@ -17,8 +17,9 @@ from dogbot.outputs import check_output, check_report, write_output
 from dogbot.photo_options import add_photo_options, data_names, read_photos, require_train_extra
 from dogbot.terminal import add_model_option, note, positive, printable
 from inference.recognizer import Recognizer
+lazy from inference.assembly import model_path
 lazy from inference.classic.pipeline import ClassicRecognizer
-lazy from inference.loading import load_recognizer, model_path
+lazy from inference.loading import load_recognizer
 lazy from inference.model_files.folder import Manifest, read_model
 lazy from training.classic.checks import measure_checks
 lazy from training.data.photo_sets import Photo, PhotoSet, familiar_breeds, sample, udacity_breeds

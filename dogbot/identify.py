@@ -60,7 +60,7 @@ def _results(files: Sequence[File], top: int, recognizer: Recognizer) -> Iterato
             for file, content in zip(batch, contents, strict=True)
         ]
 
-    return in_batches(answer, files, recognizer.batch_size)
+    return in_batches(answer, files, recognizer)
 
 
 def _printer(args: argparse.Namespace, files: Sequence[File]) -> Callable[[Result], None]:

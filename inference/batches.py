@@ -1,47 +1,27 @@
-"""Keeps the device busy: a long list in overlapping batches, and a batch in several threads."""
+"""Keeps the device busy: a long list in overlapping batches, and several groups in one batch."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import batched, islice
 
-from core.errors import ImageFault
-from core.verdict import Verdict
 from inference.recognizer import Recognizer
 
-# While one batch is at a stage with work for a single core, or on the GPU, the other decodes.
-AT_ONCE = 2
+# Results come in order, so one slow photo would idle the other threads without work to go on to.
+_ROUNDS_AHEAD = 8
 
 
 def in_batches[Item, Result](
-    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], size: int
+    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], recognizer: Recognizer
 ) -> Iterator[Result]:
-    """The results in order. A batch of one photo is the classic pipeline's, and runs alone."""
-    at_once = AT_ONCE if size > 1 else 1
-    running: deque[Future[list[Result]]] = deque()
-    with ThreadPoolExecutor(at_once) as pool:
-        for start in range(0, len(items), size):
-            running.append(pool.submit(work, items[start : start + size]))
-            if len(running) > at_once:
-                yield from running.popleft().result()
-        for batch in running:
-            yield from batch.result()
-
-
-class InThreads:
-    """Splits a batch among threads, so that some decode while others wait for a backbone."""
-
-    def __init__(self, recognizer: Recognizer, photos_each: int, threads: int) -> None:
-        self.model_id = recognizer.model_id
-        self.batch_size = recognizer.batch_size
-        self._recognizer = recognizer
-        self._photos_each = photos_each
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="photo")
-
-    def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
-        shares = batched(photos, self._photos_each, strict=False)
-        answers = self._pool.map(lambda share: self._recognizer.identify(share, top), shares)
-        return [answer for share in answers for answer in share]
+    """The results in order, from as many batches at once as keep the recognizer busy."""
+    threads = recognizer.batches_at_once
+    pool = ThreadPoolExecutor(threads)
+    try:
+        batches = batched(items, recognizer.batch_size, strict=False)
+        for results in pool.map(work, batches, buffersize=_ROUNDS_AHEAD * threads):
+            yield from results
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def in_one_batch[Item, Result](

@@ -1,62 +1,33 @@
 """From `DOGBOT_MODEL` to a recognizer that is ready to answer."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from PIL import Image
+import numpy as np
 
 from core.extras import TORCH_ADVICE, has_torch, require_torch
-from core.machine import core_count, memory_bytes
-from core.model_labels import SHIPPED_NAMES
+from core.machine import GB, core_count, memory_bytes
 from core.settings import Settings
-from inference.batches import InThreads
-from inference.cascade.pipeline import Cascade
-from inference.model_files.catalogue import LARGE_MEMORY_BYTES, SHIPPED
+from inference.assembly import assemble, backbones_of, read_chosen_model, with_judge
+from inference.model_files.backbones import Backbone
+from inference.model_files.catalogue import LARGE_MEMORY_BYTES
 from inference.model_files.checkpoints import downloads_of, is_at_hand, verify, weights
-from inference.model_files.folder import ModelFolder, Stage, read_model
+from inference.model_files.folder import ModelFolder
 from inference.model_files.preflight import check_resources
+from inference.pool.recognizer import CascadePool
 from inference.recognizer import Recognizer
-from inference.runtimes import Engine, LoadedBackbone, choose_engine, has_driver, load_runtime
+from inference.runtimes import Engine, Runtime, choose_engine, has_driver, load_runtime
 from inference.runtimes.compiled import CompiledRuntime
 lazy from inference.classic.architectures import BreedNetwork
 lazy from inference.classic.pipeline import ClassicRecognizer
+lazy from inference.runtimes.eager import TorchRuntime
 
 log = logging.getLogger(__name__)
 
-SPARE_HEADS: dict[str, Stage] = {"kind": "first", "second_kind": "second", "lookalike": "face"}
-GPU_BATCH, GPU_THREADS = 256, 4
-# Half a second's work or so: cores seldom idle at a batch's end, and nobody waits long behind it.
-PHOTOS_PER_CORE, LIGHT_PHOTOS_PER_CORE = 4, 12
-
-
-def model_path(settings: Settings) -> Path:
-    name = settings.model
-    return SHIPPED / name if name in SHIPPED_NAMES else Path(name).expanduser()
-
-
-def _with_spare_heads(model: ModelFolder) -> ModelFolder:
-    """The model, with the heads that it lacks taken from the shipped `densenet` model."""
-    lacking = {part: stage for part, stage in SPARE_HEADS.items() if not model.part(part)}
-    if "first" in model.stages:  # the spare second pass reads the spare first pass
-        lacking.pop("second_kind", None)
-    if not lacking:
-        return model
-    shipped = read_model(SHIPPED / "densenet")
-    spares = {name: t for name, t in shipped.tensors.items() if name.split(".")[0] in lacking}
-    manifest = model.manifest.model_copy(
-        update={
-            "backbones": shipped.manifest.backbones | model.manifest.backbones,
-            "weights_sha256": model.manifest.weights_sha256 + shipped.manifest.weights_sha256,
-        }
-    )
-    stages = {stage: shipped.stages[stage] for stage in lacking.values()} | model.stages
-    return ModelFolder(manifest, model.tensors | spares, stages)
-
-
-def read_chosen_model(settings: Settings) -> ModelFolder:
-    return _with_spare_heads(read_model(model_path(settings)))
+MOST_PROCESSES = 16
+# Each may be decoding one of the costliest files, and torch takes some for itself.
+MEMORY_PER_PROCESS, TORCH_MEMORY = 1 * GB, 3 * GB
 
 
 def _steps[T](verb: str, items: Sequence[T], name: Callable[[T], str]) -> Iterator[T]:
@@ -65,30 +36,43 @@ def _steps[T](verb: str, items: Sequence[T], name: Callable[[T], str]) -> Iterat
         yield item
 
 
-def load_backbones(model: ModelFolder, settings: Settings) -> dict[Stage, LoadedBackbone]:
-    """Each stage's backbone. Stages that name the same one share it."""
-    downloads = downloads_of(model.stages.values())
+def load_runtimes(model: ModelFolder, settings: Settings) -> dict[str, Runtime]:
+    """What runs each of its backbones, by the backbone's id."""
+    backbones = backbones_of(model)
+    downloads = downloads_of(backbones)
     check_resources(downloads, settings)
     missing = [download for download in downloads if not is_at_hand(download, settings)]
     for download in _steps("Downloading", missing, lambda each: each.repository):
         weights(download, settings)
-    verify(downloads, model.manifest.backbones, settings)
-    specs = dict.fromkeys(model.stages.values())
-    loaded = {spec: LoadedBackbone(spec, load_runtime(spec, settings)) for spec in specs}
+    for each in with_judge(model):
+        verify(downloads_of(each.stages.values()), each.manifest.backbones, settings)
+    runtimes = {backbone.id: load_runtime(backbone, settings) for backbone in backbones}
     # One at a time and before any is loaded, which keeps the peak of memory low.
     new = {
-        spec.id: each.runtime
-        for spec, each in loaded.items()
-        if isinstance(each.runtime, CompiledRuntime) and not each.runtime.is_compiled
+        name: runtime
+        for name, runtime in runtimes.items()
+        if isinstance(runtime, CompiledRuntime) and not runtime.is_compiled
     }
     for name in _steps("Compiling", list(new), str):
         new[name].compile()
-    return {stage: loaded[spec] for stage, spec in model.stages.items()}
+    return runtimes
 
 
-def _warm_up(backbones: Iterable[LoadedBackbone]) -> None:
-    with ThreadPoolExecutor(core_count()) as pool:
-        list(pool.map(lambda backbone: backbone([Image.new("RGB", (1, 1))]), backbones))
+def _warm_up(model: ModelFolder, runtimes: Mapping[str, Runtime], engine: Engine) -> None:
+    def warm_up(backbone: Backbone) -> None:
+        runtime, blank = runtimes[backbone.id], np.zeros((backbone.side,) * 2 + (3,), np.uint8)
+        if engine.is_cuda and isinstance(runtime, TorchRuntime):
+            runtime.warm_up(blank)
+        else:
+            runtime([blank])
+
+    with ThreadPoolExecutor(1 if engine.is_cuda else core_count()) as pool:
+        list(pool.map(warm_up, backbones_of(model)))
+
+
+def _process_count() -> int:
+    affordable = (memory_bytes() - TORCH_MEMORY) // MEMORY_PER_PROCESS
+    return max(2, min(core_count(), affordable, MOST_PROCESSES))
 
 
 def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
@@ -102,21 +86,22 @@ def load_recognizer(settings: Settings, *, warm: bool = True) -> Recognizer:
 
     engine = choose_engine(settings)
     model = read_chosen_model(settings)
-    backbones = load_backbones(model, settings)
+    runtimes = load_runtimes(model, settings)
     if warm:
-        _warm_up(set(backbones.values()))
+        _warm_up(model, runtimes, engine)
     scorer = None
     if model.manifest.network:
         require_torch("A classic recipe's model")
         scorer = BreedNetwork(model, settings)
-    is_light = not scorer and all(backbone.is_light for backbone in model.stages.values())
-    per_core = LIGHT_PHOTOS_PER_CORE if is_light else PHOTOS_PER_CORE
-    batch_size = GPU_BATCH if engine.is_cuda else per_core * core_count()
-    cascade = Cascade(model, backbones, settings, batch_size, scorer)
-    if engine.is_cuda:
-        return InThreads(cascade, GPU_BATCH // GPU_THREADS, GPU_THREADS)
-    if engine is Engine.CPU_COMPILED and not scorer:  # compiled graphs gain nothing from batches
-        return InThreads(cascade, 1, 2 * core_count())
+    cascade = assemble(model, runtimes, settings, scorer)
+    if engine.is_cuda and not scorer:
+        pool = CascadePool(cascade.model_id, runtimes, settings, _process_count())
+        if warm:
+            pool.start()
+        return pool
+    if engine is Engine.CPU_COMPILED and not scorer:
+        # Compiled graphs gain nothing from batches. While some photos wait, the others run.
+        cascade.batch_size, cascade.batches_at_once = 1, 2 * core_count()
     return cascade
 
 

@@ -14,7 +14,11 @@ class Recognizer(Protocol):
 
     @property
     def batch_size(self) -> int:
-        """How many photos at once keep the device busy."""
+        """The most photos that a call of `identify` should be given."""
+
+    @property
+    def batches_at_once(self) -> int:
+        """How many calls of `identify`, each in a thread of its own, keep the machine busy."""
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         """Answers each photo in order, with `top` breeds for each subject."""

@@ -1,11 +1,12 @@
-"""The worker: takes the photos that are waiting as one batch, and answers them."""
+"""The worker: shares the photos that are waiting among its free threads, and answers them."""
 
 import asyncio
-import faulthandler
 import logging
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import aclosing
+from itertools import batched
 
 from PIL import Image
 
@@ -15,45 +16,57 @@ from core.jobs import ClaimedJob, JobConsumer, JobQueue, JobResult
 from core.monitoring import BATCH_SIZE, OUTCOMES, STAGE_SECONDS, monitoring
 from core.redis import connect_for_jobs
 from core.settings import Settings
-from core.tasks import after, race, stop_signal
+from core.tasks import after, cancel, race, stop_signal
 from core.verdict import Verdict
 from inference.recognizer import Recognizer
+from inference.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
 
 _DRAIN_SECONDS = 8
-_STANDARD_ERROR = 2
 
 
 class _Worker:
     def __init__(
-        self, jobs: JobConsumer, recognizer: Recognizer, thread: Executor, timeout: float
+        self, jobs: JobConsumer, recognizer: Recognizer, threads: Executor, timeout: float
     ) -> None:
         self._jobs = jobs
         self._recognizer = recognizer
-        self._thread = thread
-        self._timeout = timeout
+        self._threads = threads
+        self._watchdog = Watchdog(timeout)
+        self._running: set[asyncio.Task[None]] = set()
 
     async def work(self, stop: asyncio.Event) -> None:
-        size = self._recognizer.batch_size
-        ahead: list[ClaimedJob] = []
-        while ahead or not stop.is_set():
-            batch, ahead = ahead, []
-            batch = batch or await self._jobs.take(size)
-            if not batch:
-                continue
-            answering = asyncio.create_task(self._answer(batch))
-            try:
-                # After a full batch more is waiting. Fetching it now keeps the device busy.
-                if len(batch) == size and not stop.is_set():
-                    ahead = await self._jobs.take(size, wait=False)
-                await answering
-            finally:
-                answering.cancel()
+        size, most = self._recognizer.batch_size, self._recognizer.batches_at_once
+        try:
+            while not stop.is_set():
+                free = most - len(self._running)
+                jobs = await self._jobs.take(size * free)
+                if jobs and jobs[0].entry.reclaimed:
+                    await self._until_running(0)  # it may crash the worker again
+                    for job in jobs:
+                        await self._retry(job)
+                elif jobs:
+                    for batch in batched(jobs, math.ceil(len(jobs) / free), strict=False):
+                        self._running.add(asyncio.create_task(self._answer(batch)))
+                await self._until_running(most - 1)
+            await self._until_running(0)
+        finally:
+            await cancel(self._running)
 
-    async def _answer(self, batch: list[ClaimedJob]) -> None:
-        if batch[0].entry.reclaimed or not await self._attempt(batch):
+    async def _until_running(self, count: int) -> None:
+        """Waits until at most `count` batches are under way, and raises what any has raised."""
+        while True:
+            for task in [task for task in self._running if task.done()]:
+                self._running.remove(task)
+                task.result()
+            if len(self._running) <= count:
+                return
+            await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+
+    async def _answer(self, batch: Sequence[ClaimedJob]) -> None:
+        if not await self._attempt(batch):
             for job in batch:
                 await self._retry(job)
 
@@ -63,7 +76,7 @@ class _Worker:
             if await self._attempt([job]):
                 return
 
-    async def _attempt(self, batch: list[ClaimedJob]) -> bool:
+    async def _attempt(self, batch: Sequence[ClaimedJob]) -> bool:
         try:
             answers = await self._in_thread(lambda: self._compute(batch))
         except Exception:
@@ -75,7 +88,7 @@ class _Worker:
         await asyncio.gather(*(self._jobs.answer(job, answer) for job, answer in answers))
         return True
 
-    def _compute(self, batch: list[ClaimedJob]) -> list[tuple[ClaimedJob, JobResult | bytes]]:
+    def _compute(self, batch: Sequence[ClaimedJob]) -> list[tuple[ClaimedJob, JobResult | bytes]]:
         previews = [(job, _preview(job.photo)) for job in batch if job.wants_preview]
         others = [job for job in batch if not job.wants_preview]
         results = self._identify([job.photo for job in others]) if others else []
@@ -93,14 +106,10 @@ class _Worker:
         """Runs `work`, and ends the process if that takes longer than the timeout."""
 
         def watched() -> T:
-            # A thread that hangs cannot be stopped, and may hold the GIL. This needs no GIL.
-            faulthandler.dump_traceback_later(self._timeout, exit=True, file=_STANDARD_ERROR)
-            try:
+            with self._watchdog.watching():
                 return work()
-            finally:
-                faulthandler.cancel_dump_traceback_later()
 
-        return await asyncio.wrap_future(self._thread.submit(watched))
+        return await asyncio.wrap_future(self._threads.submit(watched))
 
 
 def _preview(photo: bytes) -> JobResult | bytes:
@@ -121,10 +130,11 @@ async def serve(settings: Settings, recognizer: Recognizer) -> None:
             return {"jobs": await queue.backlog()}
 
         jobs = JobConsumer(queue, recognizer.model_id)
-        with stop_signal() as stop, ThreadPoolExecutor(1, "recognizer") as thread:
+        threads = ThreadPoolExecutor(recognizer.batches_at_once, "recognizer")
+        with stop_signal() as stop, threads:
             async with monitoring(settings, "worker", backlogs, queue.fault):
                 await race(
-                    _Worker(jobs, recognizer, thread, settings.photo_timeout).work(stop),
+                    _Worker(jobs, recognizer, threads, settings.photo_timeout).work(stop),
                     jobs.announce(),
                     jobs.stream.keep_claims(),
                     after(stop, _DRAIN_SECONDS),

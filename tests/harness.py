@@ -58,7 +58,7 @@ class ScriptedRecognizer:
     """Knows each photo that it made by its colour, and sees nothing in any other."""
 
     model_id = "scripted"
-    batch_size = 8
+    batch_size, batches_at_once = 8, 1
 
     def __init__(self):
         self.seen = []

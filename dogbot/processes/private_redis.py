@@ -16,11 +16,11 @@ from urllib.parse import quote
 
 from redis import Redis, RedisError
 
+from core.child import Child
 from core.errors import SetupError
 from core.machine import check_writable, write_error
 from core.settings import Settings
 from dogbot.processes import append_only_file
-from dogbot.processes.child import Child
 from dogbot.processes.redis_program import find_or_install_redis
 
 _OPTIONS = {

@@ -9,10 +9,10 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from core.child import Child, cause_of_death
 from core.errors import SetupError, TransientError
 from core.settings import Settings
 from core.tasks import race
-from dogbot.processes.child import Child, cause_of_death
 from dogbot.processes.private_redis import RedisServer
 
 log = logging.getLogger(__name__)

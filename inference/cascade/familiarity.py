@@ -4,21 +4,19 @@ Its probabilities add up to 1 whatever it is shown, so it calls a Boxer a pit bu
 the nearest that it knows. A shipped model knows every breed, and is asked for a second opinion.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from core.breed_names import match_name
 from core.breeds import breeds
-from core.settings import Settings
 from core.verdict import Doubt, Subject
 from inference.arrays import Floats
 from inference.cascade.classifier import Classifier
 from inference.model_files.catalogue import SHIPPED
-from inference.model_files.checkpoints import downloads_of, verify
 from inference.model_files.folder import Label, ModelFolder, Stage, read_model
-from inference.runtimes import LoadedBackbone, load_runtime
 
 # The shipped model's probability for the answer, from which the answer may be sure.
 SURE_SUPPORT = 0.8
@@ -36,6 +34,14 @@ def judge_for(model_stages: Iterable[str]) -> ModelFolder:
     default = read_model(SHIPPED / "default")
     shares_backbones = {default.stages[stage].id for stage in PASSES} <= set(model_stages)
     return default if shares_backbones else read_model(SHIPPED / "densenet")
+
+
+def judge_of(model: ModelFolder) -> ModelFolder | None:
+    """The shipped model, cut down to its two passes, that this one needs a second opinion from."""
+    if knows_every_breed(model.manifest.breeds):
+        return None
+    judge = judge_for(backbone.id for backbone in model.stages.values())
+    return replace(judge, stages={stage: judge.stages[stage] for stage in PASSES})
 
 
 def _stands_for(label: Label) -> Sequence[str]:
@@ -66,19 +72,9 @@ class Familiarity:
 
 
 class SecondOpinion:
-    def __init__(
-        self, model: ModelFolder, backbones: Mapping[Stage, LoadedBackbone], settings: Settings
-    ) -> None:
-        loaded = {backbone.spec.id: backbone for backbone in backbones.values()}
-        judge = judge_for(loaded)
-        specs = {stage: judge.stages[stage] for stage in PASSES}
-        verify(downloads_of(specs.values()), judge.manifest.backbones, settings)
-        passes = {
-            stage: loaded.get(spec.id) or LoadedBackbone(spec, load_runtime(spec, settings))
-            for stage, spec in specs.items()
-        }
+    def __init__(self, model: ModelFolder, judge: ModelFolder, classifier: Classifier) -> None:
         self.model_id = judge.id
-        self._classifier = Classifier(judge, passes, settings)
+        self._classifier = classifier
         self._familiarity = Familiarity(model.manifest.breeds, judge.manifest.breeds)
 
     def checked(self, dog: Subject, image: Image.Image) -> Subject:

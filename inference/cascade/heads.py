@@ -34,8 +34,8 @@ class Linear:
     def __call__(self, inputs: Floats) -> Floats:
         if len(inputs) > 24:
             return inputs @ self.weight.T + self.bias
-        # BLAS would leave its threads spinning on the cores that the backbones need.
-        outputs: Floats = np.einsum("ni,oi->no", inputs, self.weight) + self.bias
+        # A matrix product would leave BLAS's threads spinning on the cores that the backbones need.
+        outputs: Floats = np.vecdot(self.weight[:, None], inputs).T + self.bias
         return outputs
 
 

@@ -15,7 +15,7 @@ from inference.cascade.decoded_photo import PORTRAIT_SIDE, DecodedPhoto, decode_
 from inference.cascade.detector import Detector
 from inference.cascade.doubt import DoubtReader
 from inference.cascade.faces import crop_face
-from inference.cascade.familiarity import SecondOpinion, knows_every_breed
+from inference.cascade.familiarity import SecondOpinion
 from inference.cascade.framing import Framed, Framer
 from inference.cascade.heads import Linear
 from inference.cascade.lookalike import LookAlike, least_face_odds
@@ -43,16 +43,18 @@ def _people(findings: Iterable[Findings]) -> dict[DetectedSubject, float]:
 
 
 class Cascade:
+    # While one batch is at a stage with work for a single core, the other decodes.
+    batch_size, batches_at_once = 8, 2
+
     def __init__(
         self,
         model: ModelFolder,
         backbones: Mapping[Stage, LoadedBackbone],
         settings: Settings,
-        batch_size: int,
         breed_scorer: BreedScorer | None = None,
+        second_opinion: SecondOpinion | None = None,
     ) -> None:
         self.model_id = model.id
-        self.batch_size = batch_size
         self._backbones = backbones
         self._decoded_side = max(PORTRAIT_SIDE, breed_scorer.min_side if breed_scorer else 0)
         self._classifier = Classifier(model, backbones, settings, breed_scorer)
@@ -63,10 +65,9 @@ class Cascade:
         self._lookalike = LookAlike(model)
         self._labels = model.manifest.breeds
         self._sure = model.threshold("sure_from", UNCALIBRATED_SURE_PROBABILITY)
-        self._second_opinion = None
-        if not knows_every_breed(self._labels):
-            self._second_opinion = SecondOpinion(model, backbones, settings)
-            self.model_id += f"+{self._second_opinion.model_id[-4:]}"
+        self._second_opinion = second_opinion
+        if second_opinion:
+            self.model_id += f"+{second_opinion.model_id[-4:]}"
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         # 1. Decode each file, at a small size.
@@ -147,7 +148,7 @@ class Cascade:
         outputs = {
             person: person.crop.first_outputs
             for person, face in faces.items()
-            if face is person.crop.image and backbone is self._backbones["first"]
+            if face is person.crop.image and backbone.spec == self._backbones["first"].spec
         }
         if unseen := [person for person in faces if person not in outputs]:
             outputs.update(zip(unseen, backbone([faces[p] for p in unseen]), strict=True))

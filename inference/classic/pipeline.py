@@ -68,7 +68,7 @@ def _resnet50(settings: Settings) -> nn.Module:
 
 
 class ClassicRecognizer:
-    batch_size = 1
+    batch_size = batches_at_once = 1
 
     def __init__(self, settings: Settings) -> None:
         model, shipped = read_model(SHIPPED / "classic"), read_model(SHIPPED / "densenet")

@@ -2,73 +2,67 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from inference.arrays import Floats, Pixels
+from inference.runtimes.cuda_graphs import CudaGraphs
 
 log = logging.getLogger(__name__)
 
 LARGEST_BATCH = {"cuda": 64, "cpu": 4}
-# A CUDA graph has one shape, so with graphs a batch is padded to the next of these.
-FIXED_BATCHES = 1, 4, 16, 64
-
-Forward = Callable[[Tensor], Tensor]
-
-
-def capture(forward: Forward, example: Tensor) -> Forward:
-    """`forward` as a CUDA graph, for batches like `example`. Its outputs are overwritten."""
-    pixels, stream = example.cuda(), torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):  # libraries choose their kernels in a first run
-        forward(pixels)
-    torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-        outputs = forward(pixels)
-
-    def replay(batch: Tensor) -> Tensor:
-        pixels.copy_(batch)
-        graph.replay()
-        return outputs
-
-    return replay
 
 
 class TorchRuntime:
     def __init__(self, module: nn.Module, device: str, half: bool, graphs: bool = False) -> None:
+        if half:  # or autocast would convert their weights on every call
+            for layer in module.modules():
+                if isinstance(layer, nn.Conv2d | nn.Linear):
+                    layer.half()
         self._module = module.to(device)
         self._device = device
         self._half = half
-        self._graphs: dict[int, Forward] | None = {} if graphs else None
+        self._run = CudaGraphs(self._forward) if graphs else self._forward
         self._lock = threading.Lock()
+        self._stream = None
+        if device == "cuda":
+            self._module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            torch.cuda.synchronize()
+            self._stream = torch.cuda.Stream()  # so that the backbones run side by side
         self.batch_size = LARGEST_BATCH[device]
 
     def __call__(self, pictures: Sequence[Pixels]) -> Floats:
         outputs: list[Floats] = []
-        while len(outputs) < len(pictures):
-            batch = np.stack(pictures[len(outputs) : len(outputs) + self.batch_size])
+        done = 0
+        while done < len(pictures):
+            batch = pictures[done : done + self.batch_size]
             try:
-                with self._lock, torch.inference_mode():
-                    outputs.extend(self._run(batch).numpy(force=True).copy())
+                with self._lock, self._stream or nullcontext(), torch.inference_mode():
+                    outputs.append(self._run(self._on_device(batch)).numpy(force=True).copy())
+                done += len(batch)
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise
                 self.batch_size = len(batch) // 2
                 log.warning("Out of GPU memory; batches are now of %d", self.batch_size)
-        return np.stack(outputs)
+        return np.concatenate(outputs)
 
-    def _run(self, batch: Pixels) -> Tensor:
-        if self._graphs is None:
-            return self._forward(torch.from_numpy(batch).to(self._device))
-        size = next(size for size in FIXED_BATCHES if size >= len(batch))
-        padded = torch.from_numpy(np.pad(batch, [(0, size - len(batch)), (0, 0), (0, 0), (0, 0)]))
-        if size not in self._graphs:
-            self._graphs[size] = capture(self._forward, padded)
-        return self._graphs[size](padded)[: len(batch)]
+    def warm_up(self, blank: Pixels) -> None:
+        """Runs each size of batch, so that no photo waits while its graph is captured."""
+        size = 1
+        while size <= self.batch_size:
+            self([blank] * size)
+            size *= 2
+
+    def _on_device(self, batch: Sequence[Pixels]) -> Tensor:
+        shape = len(batch), *batch[0].shape
+        pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=self._device == "cuda")
+        np.stack(batch, out=pixels.numpy())
+        return pixels.to(self._device, non_blocking=True)
 
     def _forward(self, pixels: Tensor) -> Tensor:
         # Autocast keeps norms and softmax in fp32, where SigLIP's few huge activations need it.

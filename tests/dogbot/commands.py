@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.deployment import until
-from dogbot.processes.child import Child
+from core.child import Child
 
 
 def is_running(process):

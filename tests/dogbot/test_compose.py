@@ -8,7 +8,7 @@ import yaml
 from redis import Redis
 
 from benchmarks.deployment import until
-from dogbot.processes.child import Child
+from core.child import Child
 from dogbot.processes.private_redis import answers
 
 COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_bytes())

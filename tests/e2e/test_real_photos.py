@@ -11,8 +11,8 @@ import pytest_asyncio
 from PIL import ExifTags, Image, ImageOps
 
 from core.breeds import breeds
+from core.child import Child
 from core.settings import Settings
-from dogbot.processes.child import Child
 from sandbox import media
 from tests.harness import checked_sandbox, pointed_at, unread
 

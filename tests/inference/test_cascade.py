@@ -8,15 +8,15 @@ from PIL import Image, ImageDraw, ImageOps
 from core.breeds import breeds
 from core.errors import ImageFault
 from core.verdict import Kind, NotADog
-from inference.batches import InThreads
+from inference.assembly import assemble
 from inference.cascade.boxes import overlap
 from inference.cascade.classifier import Classifier
 from inference.cascade.detector import Detector
-from inference.cascade.pipeline import Cascade
 from inference.cascade.scenes import find_subjects
-from inference.loading import load_backbones, load_recognizer
+from inference.loading import load_runtimes
 from inference.model_files.catalogue import SHIPPED
 from inference.model_files.folder import read_model
+from inference.runtimes import LoadedBackbone
 
 
 def jpeg(image, **options):
@@ -161,7 +161,8 @@ def test_several_subjects_are_each_answered_dogs_first(default, photo_of):
 
 def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, photo_of):
     model, calls = read_model(SHIPPED / "default"), []
-    backbones = load_backbones(model, on_cpu)
+    runtimes = load_runtimes(model, on_cpu)
+    backbones = {stage: LoadedBackbone(b, runtimes[b.id]) for stage, b in model.stages.items()}
 
     def blind_at_first(pictures):
         outputs = backbones["detector"].runtime(pictures)
@@ -183,29 +184,16 @@ def test_a_dog_that_the_detector_first_misses_is_found_by_a_closer_look(on_cpu, 
 def test_a_batch_of_scenes_shares_its_calls_and_gets_the_same_answers(on_cpu, test_photos):
     model, calls = read_model(SHIPPED / "default"), Counter()
 
-    def counted(stage, backbone):
-        def runtime(pictures):
-            calls[stage] += 1
-            return backbone.runtime(pictures)
+    def counted(name, runtime):
+        return lambda pictures: calls.update([name]) or runtime(pictures)
 
-        return replace(backbone, runtime=runtime)
-
-    backbones = {stage: counted(stage, b) for stage, b in load_backbones(model, on_cpu).items()}
-    cascade = Cascade(model, backbones, on_cpu, batch_size=12)
+    runtimes = {name: counted(name, run) for name, run in load_runtimes(model, on_cpu).items()}
+    cascade = assemble(model, runtimes, on_cpu)
     photos = [photo.path.read_bytes() for photo in test_photos("scenes", 12)]
     together = cascade.identify(photos)
-    assert calls["detector"] <= 2
-    assert calls["second"] <= 4
+    assert calls["detr-512"] <= 2
+    assert calls["siglip-224"] <= 4
     assert together == [cascade.identify([photo])[0] for photo in photos]
-
-
-def test_threads_that_share_torch_as_a_gpus_do_keep_each_photos_answer(on_cpu, test_photos):
-    settings = on_cpu.model_copy(update={"model": "densenet", "precision": "full"})
-    cascade = load_recognizer(settings)
-    photos = [photo.path.read_bytes() for photo in test_photos("common", 11)] + [b"hello"]
-    *shared, fault = InThreads(cascade, 3, 4).identify(photos)
-    assert fault is ImageFault.NOT_AN_IMAGE
-    assert list(map(best, shared)) == [best(cascade.identify([p])[0]) for p in photos[:-1]]
 
 
 def test_a_small_dog_in_a_room_is_cropped(default, photo_of):

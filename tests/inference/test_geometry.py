@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -130,7 +132,10 @@ def test_on_a_wide_screen_only_a_rectangle_is_a_photo():
     assert photo_area_on_wide_screen(studio) == WHOLE_PHOTO
 
 
-@given(items=st.lists(st.integers(), max_size=30), size=st.integers(1, 8))
-def test_batches_keep_their_order(items, size):
-    answers = in_batches(lambda batch: [(item, len(batch) <= size) for item in batch], items, size)
+@given(
+    items=st.lists(st.integers(), max_size=30), size=st.integers(1, 8), at_once=st.integers(1, 4)
+)
+def test_batches_keep_their_order(items, size, at_once):
+    sizes = SimpleNamespace(batch_size=size, batches_at_once=at_once)
+    answers = in_batches(lambda batch: [(item, len(batch) <= size) for item in batch], items, sizes)
     assert list(answers) == [(item, True) for item in items]

@@ -1,6 +1,9 @@
 import subprocess
 import sys
-from unittest.mock import patch
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -21,8 +24,16 @@ from inference.model_files.catalogue import (
     SIGLIP,
     SIGLIP_SMALL,
 )
-from inference.runtimes import Engine, choose_engine, compiled, eager, graph_cache, load_runtime
+from inference.runtimes import (
+    Engine,
+    choose_engine,
+    compiled,
+    cuda_graphs,
+    graph_cache,
+    load_runtime,
+)
 from inference.runtimes.agreement import cosines, run_both_paths
+from inference.runtimes.dynamic_batching import DynamicBatcher
 from inference.runtimes.eager import TorchRuntime
 from inference.runtimes.int8 import WEIGHT_LIMIT
 from inference.runtimes.int8_layers import Int8Layer
@@ -83,8 +94,9 @@ def test_the_path_without_bf16_agrees_with_plain_torch(
 
 def test_half_precision_agrees_with_full_even_with_no_gpu(on_cpu, test_photos):
     pictures = [DENSENET.pixels(test_photos("common", 1)[0].open(224))]
-    module = build(DENSENET, on_cpu)
-    half, full = (TorchRuntime(module, "cpu", half)(pictures) for half in (True, False))
+    half, full = (
+        TorchRuntime(build(DENSENET, on_cpu), "cpu", half)(pictures) for half in (True, False)
+    )
     assert cosines(half, full)[0] > 0.999
     assert not np.array_equal(half, full)
 
@@ -115,21 +127,62 @@ def test_running_out_of_memory_makes_batches_smaller():
         TorchRuntime(SmallMemory(capacity=0), "cpu", half=False)(pictures)
 
 
-@given(count=st.integers(1, 150))
-def test_with_graphs_batches_have_a_few_sizes_and_give_the_same_outputs(count):
+def numbered(count):
+    return [np.full((1, 1, 1), number, np.uint8) for number in range(count)]
+
+
+@given(counts=st.lists(st.integers(1, 150), max_size=5))
+def test_with_graphs_batches_have_a_few_sizes_and_give_the_same_outputs(counts):
     captured = []
 
-    def capture(forward, example):
-        captured.append(len(example))
-        outputs = forward(example)
-        return lambda batch: outputs.copy_(forward(batch))  # as a graph overwrites its outputs
+    def capture(forward, pixels):
+        captured.append(len(pixels))
+        outputs = forward(pixels)
+        return lambda: outputs.copy_(forward(pixels))  # as a graph overwrites its outputs
 
-    pictures = [np.full((1, 1, 1), number, np.uint8) for number in range(count)]
     runtime = TorchRuntime(SmallMemory(capacity=64), "cpu", half=False, graphs=True)
     runtime.batch_size = 64
-    with patch.object(eager, "capture", capture):
-        assert runtime(pictures).ravel().tolist() == list(range(count))
-    assert len(captured) == len(set(captured) & set(eager.FIXED_BATCHES))
+    with patch.object(cuda_graphs, "capture", capture):
+        for count in counts:
+            assert runtime(numbered(count)).ravel().tolist() == list(range(count))
+        runtime.warm_up(numbered(1)[0])
+    assert sorted(captured) == [1, 2, 4, 8, 16, 32, 64]
+
+
+class WaitsForTheDevice(nn.Module):
+    def forward(self, pixels):
+        return pixels.flatten(1) * bool(pixels.sum() >= 0)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_network_that_cannot_be_captured_runs_without_graphs(device, monkeypatch, caplog):
+    if device == "cpu":
+        monkeypatch.setattr(cuda_graphs, "capture", Mock(side_effect=RuntimeError("it waits")))
+    runtime = TorchRuntime(WaitsForTheDevice(), device, half=False, graphs=True)
+    for count in 3, 1:
+        assert runtime(numbered(count)).ravel().tolist() == list(range(count))
+    assert caplog.text.count("without CUDA graphs") == 1
+
+
+def test_calls_that_arrive_during_a_batch_share_the_next_and_get_their_own_rows():
+    sizes, may_go = [], threading.Event()
+
+    def runtime(pictures):
+        sizes.append(len(pictures))
+        may_go.wait(60)
+        return np.stack(pictures).reshape(-1, 1)
+
+    batcher, pictures = DynamicBatcher(runtime), numbered(7)
+    with ThreadPoolExecutor(3) as threads:
+        calls = [threads.submit(batcher, pictures[:1])]
+        while not sizes:
+            time.sleep(0.001)
+        calls += [threads.submit(batcher, part) for part in (pictures[1:3], pictures[3:])]
+        while len(batcher._waiting) < 2:
+            time.sleep(0.001)
+        may_go.set()
+    assert [call.result().ravel().tolist() for call in calls] == [[0], [1, 2], [3, 4, 5, 6]]
+    assert sizes == [1, 6]
 
 
 def test_a_gpu_that_goes_unused_for_want_of_torch_is_pointed_out(on_cpu, monkeypatch, caplog):

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import threading
 from contextlib import aclosing
 
@@ -15,7 +17,7 @@ class Echo:
     """Names each photo's bytes as the verdict's model, and fails on request."""
 
     model_id = "echo"
-    batch_size = 4
+    batch_size, batches_at_once = 4, 1
 
     def __init__(self):
         self.batches = []
@@ -65,17 +67,54 @@ async def test_what_is_waiting_is_batched_and_a_lone_photo_goes_alone(settings, 
     assert [len(batch) for batch in echo.batches] == [4, 2, 1]
 
 
-async def test_the_next_batch_is_fetched_while_a_full_one_runs(settings, queue):
+async def test_what_is_waiting_is_shared_among_the_free_threads(settings, queue):
     echo = Echo()
+    echo.batches_at_once = 3
     echo.may_go.clear()
-    jobs = await submit(queue, *"abcdefghij")
+    jobs = await submit(queue, *"abcdef")
     async with running_worker(settings, echo), asyncio.timeout(60):
-        stream = f"{settings.namespace}:jobs"
-        while (await queue.script.redis.xpending(stream, "dogbot"))["pending"] != 8:  # noqa: ASYNC110
+        while len(echo.batches) < 3:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         echo.may_go.set()
-        await results(queue, jobs)
-    assert [len(batch) for batch in echo.batches] == [4, 4, 2]
+        assert [verdict.model for verdict in await results(queue, jobs)] == list("abcdef")
+    assert [len(batch) for batch in echo.batches] == [2, 2, 2]
+
+
+async def test_a_slow_photo_holds_up_no_other(settings, queue):
+    echo, may_finish = Echo(), threading.Event()
+    echo.batch_size, echo.batches_at_once = 1, 2
+    identify = echo.identify
+    echo.identify = lambda photos: (photos != [b"slow"] or may_finish.wait(60)) and identify(photos)
+    slow, *quick = await submit(queue, "slow", *"abc")
+    async with running_worker(settings, echo):
+        await results(queue, quick)
+        assert await queue.look_up(slow) is JobState.QUEUED
+        may_finish.set()
+        assert await results(queue, [slow]) == [Verdict(model="slow")]
+
+
+HANG_BESIDE_QUICK_WORK = """
+import threading, time
+from inference.watchdog import Watchdog
+watchdog = Watchdog(1)
+def work(seconds):
+    with watchdog.watching():
+        time.sleep(seconds)
+for _ in range(30):
+    work(0.05)
+print("no alarm", flush=True)
+threading.Thread(target=work, args=[0.2]).start()
+threading.Thread(target=work, args=[60]).start()
+for _ in range(500):
+    work(0.05)
+print("never stopped")
+"""
+
+
+def test_a_thread_that_hangs_ends_the_process_while_others_go_on():
+    command = [sys.executable, "-c", HANG_BESIDE_QUICK_WORK]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "no alarm\n")
 
 
 async def test_a_photo_that_raises_fails_alone_and_leaves_a_record(settings, queue):

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from core.model_labels import SHIPPED_NAMES
 from core.settings import Settings
-from inference.loading import load_recognizer, model_path
+from inference.assembly import model_path
+from inference.loading import load_recognizer
 from inference.model_files.folder import read_model
 from training.evaluation.findings import Measured
 from training.evaluation.predictions import predict

@@ -73,9 +73,7 @@ def predict(
 
     predictions: list[Prediction] = []
     names: dict[str, str] = {}
-    verdicts = track(
-        in_batches(identify, photos, recognizer.batch_size), "Identifying", len(photos)
-    )
+    verdicts = track(in_batches(identify, photos, recognizer), "Identifying", len(photos))
     for photo, verdict in zip(photos, verdicts, strict=True):
         predictions.append(Prediction.of(photo, verdict))
         if isinstance(verdict, Verdict):
