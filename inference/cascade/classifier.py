@@ -21,6 +21,9 @@ SETTLED_KIND_PROBABILITY = 0.98
 NOT_A_DOG_RECHECK_PROBABILITY, NOT_A_DOG_NAME_PROBABILITY = 0.1, 0.6
 # The log-odds of several dogs from which the detector should look.
 SEVERAL_DOGS_RECHECK_ODDS = -1.5
+# A third pass seldom overturns a breed that is this many times as likely as the next, and seldom
+# makes one sure that is below this probability.
+CLEAR_LEAD, NEARLY_SURE_PROBABILITY = 4, 0.8
 
 _YES_OR_NO_HEADS = "scene", "several_dogs", "turned_away", "close_up", "home"
 
@@ -157,7 +160,13 @@ class _ThirdPass:
         self._head = Linear.read(part)
         self._second_weight = float(part["second_weight"])
         self._home_bias = part["home_bias"].astype(np.float32)
-        self.settled_probability = float(part["settled_from"])
+        self._settled_probability = float(part["settled_from"])
+
+    def may_change(self, breeds: Floats) -> bool:
+        """Whether it could give another first breed than these probabilities do, or a sure one."""
+        next_best, best = np.partition(breeds, -2)[-2:].tolist()
+        is_open = best < CLEAR_LEAD * next_best or best >= NEARLY_SURE_PROBABILITY
+        return bool(is_open and best < self._settled_probability)
 
     def breeds(self, dogs: Sequence[ClassifiedCrop]) -> Floats:
         own = self._head(unit(self._backbone([dog.image for dog in dogs])))
@@ -214,11 +223,11 @@ class Classifier:
         ]
 
     def third_pass(self, dogs: Sequence[ClassifiedCrop]) -> list[ClassifiedCrop]:
-        """The same dogs, with new breeds for those that the second pass left in doubt."""
+        """The same dogs, with new breeds for those whose reply a third pass may change."""
         if self._third is None:
             return list(dogs)
-        settled = self._third.settled_probability
-        doubtful = {i: dog for i, dog in enumerate(dogs) if dog.scores.breeds.max() < settled}
+        may_change = self._third.may_change
+        doubtful = {i: dog for i, dog in enumerate(dogs) if may_change(dog.scores.breeds)}
         rows = self._third.breeds(list(doubtful.values())) if doubtful else ()
         revised = dict(zip(doubtful, rows, strict=True))
         return [

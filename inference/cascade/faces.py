@@ -74,4 +74,6 @@ def portrait(image: Image.Image, face: Box | None) -> Image.Image:
 
 def crop_face(image: Image.Image) -> Image.Image:
     face = find_face(image)
+    if face and (face[2] - face[0]) * image.width * PORTRAIT_WIDTH >= max(image.size):
+        return portrait(image, face)  # it fills the picture, so finer bounds would add nothing
     return portrait(image, face and refine_face(image, face))

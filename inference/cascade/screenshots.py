@@ -51,13 +51,12 @@ def _pictures(image: Image.Image) -> NDArray[np.float64]:
         return none
     scale = SEARCH_WIDTH / min(image.size)
     size = (round(image.width * scale), round(image.height * scale))
-    pixels = np.asarray(image.resize(size, Image.Resampling.NEAREST)).astype(np.int32)
+    pixels = np.asarray(image.resize(size, Image.Resampling.NEAREST).convert("RGBX"))
 
-    colours, counts = np.unique(pixels @ np.array([1 << 16, 1 << 8, 1]), return_counts=True)
     painted = np.zeros(pixels.shape[:2], bool)
-    for colour in colours[counts >= PAINT_SHARE * painted.size]:
-        paint = np.array([colour >> 16, colour >> 8 & 255, colour & 255])
-        painted |= np.abs(pixels - paint).max(-1) <= PAINT_TOLERANCE
+    colours, counts = np.unique(pixels.view(np.uint32), return_counts=True)
+    for paint in colours[counts >= PAINT_SHARE * painted.size].view(np.uint8).reshape(-1, 4):
+        painted |= np.abs(pixels - paint.astype(np.int16)).max(-1) <= PAINT_TOLERANCE
     if painted.mean() < PAINTED_SCREEN:
         return none
 
