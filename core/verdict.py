@@ -34,7 +34,7 @@ class Doubt(StrEnum):
     MIX = "mix"
     """The dog is plain to see, and no breed fits it well."""
     POOR_PHOTO = "poor-photo"
-    """The dog is small, dark or turned away."""
+    """The dog is small, dark, blurred or turned away."""
     UNFAMILIAR = "unfamiliar"
     """The model knows only some breeds, and the dog looks like none of them."""
 

@@ -12,7 +12,15 @@ from core.verdict import Kind, NotADog
 from inference.arrays import Floats, sigmoid, softmax, unit
 from inference.cascade.boxes import is_wide
 from inference.cascade.head_inputs import HeadInputs, ImageNetReader, InputReader, TextScoredReader
-from inference.cascade.heads import DOG_ROW, HUMAN_ROW, OTHER_ROWS, CrossHead, Linear, log_odds
+from inference.cascade.heads import (
+    DOG_ROW,
+    HUMAN_ROW,
+    OTHER_ROWS,
+    CrossHead,
+    Linear,
+    blend,
+    log_odds,
+)
 from inference.model_files.folder import ModelFolder, Stage, Threshold
 from inference.runtimes import LoadedBackbone
 
@@ -121,7 +129,7 @@ class _Pass:
             self._log_odds(name, matrix) for name in _YES_OR_NO_HEADS
         )
         home = sigmoid(home_odds)
-        breeds = self._breeds(matrix, home[:, None])
+        breeds = self._breeds(matrix, home)
         crosses = self._cross(own.features) if self._cross else [None] * len(matrix)
         return [
             Scores(
@@ -147,7 +155,7 @@ class _Pass:
             return np.zeros((len(matrix), 1), np.float32)
         scores = self._heads["breed"](matrix)
         if home_head := self._heads.get("home_breed"):
-            scores += home * (home_head(matrix) - scores)
+            scores = blend(scores, home_head(matrix), home)
         return softmax(scores)
 
 

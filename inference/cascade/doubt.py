@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from core.breeds import breeds
 from core.verdict import Box, Doubt
-from inference.arrays import Floats
+from inference.arrays import Floats, Pixels
 from inference.cascade.boxes import area
 from inference.cascade.classifier import ClassifiedCrop
 from inference.model_files.folder import Label
@@ -15,6 +16,9 @@ from inference.model_files.folder import Label
 SMALL_DOG_AREA, SMALL_DOG_SIDE = 0.04, 80
 # A photo is dark if its lightest twentieth is under this. A black dog in daylight is not.
 DARK_QUANTILE, DARK_LEVEL = 0.95, 90
+# It is blurred if its edges at this size are this much weaker than at a quarter of it. In 99 of
+# 100 ordinary photos they are over 0.75 times as strong.
+SHARPNESS_SIDE, BLURRED_EDGE_RATIO = 160, 0.6
 FAMILY_MIN_PROBABILITY, GOOD_FIT_PROBABILITY = 0.7, 0.6
 
 
@@ -40,9 +44,22 @@ class DoubtReader:
 
 
 def _is_poor_photo(dog: ClassifiedCrop, box: Box) -> bool:
+    if dog.scores.is_turned_away or area(box) < SMALL_DOG_AREA:
+        return True
+    grey = np.asarray(dog.image.convert("L"))
     return bool(
-        dog.scores.is_turned_away
-        or area(box) < SMALL_DOG_AREA
-        or max(dog.image.size) < SMALL_DOG_SIDE
-        or np.quantile(np.asarray(dog.image.convert("L"))[::4, ::4], DARK_QUANTILE) < DARK_LEVEL
+        max(grey.shape) < SMALL_DOG_SIDE
+        or np.quantile(grey[::4, ::4], DARK_QUANTILE) < DARK_LEVEL
+        or _is_blurred(grey)
     )
+
+
+def _is_blurred(grey: Pixels) -> bool:
+    """By its sharpest edge, so that a sharp dog before a soft background is not."""
+    scale = min(1, SHARPNESS_SIDE / min(grey.shape))
+    small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    fine, coarse = (
+        np.abs(cv2.Laplacian(each, cv2.CV_16S)).max()
+        for each in (small, cv2.pyrDown(cv2.pyrDown(small)))
+    )
+    return bool(fine < BLURRED_EDGE_RATIO * coarse)

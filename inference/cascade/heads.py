@@ -19,6 +19,11 @@ def log_odds(scores: Floats) -> Floats:
     return odds
 
 
+def blend(posed: Floats, at_home: Floats, home_probabilities: Floats) -> Floats:
+    """Two heads' breed scores, each row by the probability that its photo was taken at home."""
+    return posed + home_probabilities[:, None] * (at_home - posed)
+
+
 @dataclass(frozen=True)
 class Linear:
     weight: Floats

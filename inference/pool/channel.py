@@ -16,14 +16,14 @@ _LENGTHS = struct.Struct("=QQ")
 
 
 class Ready(BaseModel):
-    type: Literal["ready"] = "ready"
+    tag: Literal["ready"] = "ready"
     model_id: str
 
 
 class Photos(BaseModel):
     """The bytes are the files, one after another."""
 
-    type: Literal["photos"] = "photos"
+    tag: Literal["photos"] = "photos"
     sizes: list[int]
     top: int
 
@@ -34,7 +34,7 @@ class Photos(BaseModel):
 class Array(BaseModel):
     """The bytes are pictures for a backbone or, on the way back, its outputs."""
 
-    type: Literal["array"] = "array"
+    tag: Literal["array"] = "array"
     backbone: str
     shape: tuple[int, ...]
 
@@ -43,12 +43,12 @@ class Array(BaseModel):
 
 
 class Answers(BaseModel):
-    type: Literal["answers"] = "answers"
+    tag: Literal["answers"] = "answers"
     answers: list[Verdict | ImageFault]
 
 
 Message = Ready | Photos | Array | Answers
-_MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
+_MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="tag")])
 
 
 class Channel:

@@ -7,18 +7,22 @@ import queue
 import socket
 import sys
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from subprocess import TimeoutExpired
 
 import numpy as np
 
 from core.child import Child, cause_of_death
-from core.errors import ImageFault, SetupError
+from core.errors import ImageFault, SetupError, TransientError
 from core.settings import Settings
 from core.verdict import Verdict
 from inference.pool.channel import Answers, Array, Channel, Photos, Ready
 from inference.runtimes import Runtime
 from inference.runtimes.dynamic_batching import DynamicBatcher
+
+_EXIT_SECONDS = 5
 
 
 class _Process:
@@ -31,27 +35,42 @@ class _Process:
         self._environment = without_token.child_environment() | one_thread
         self._running: tuple[Child, Channel] | None = None
 
-    def channel(self) -> Channel:
+    @contextmanager
+    def channel(self) -> Iterator[Channel]:
         if self._running and not self._running[0].alive:
             self.stop()
-        if self._running is None:
-            ours, theirs = socket.socketpair()
-            with theirs:
-                command = sys.executable, "-P", "-m", "inference.pool.process", str(theirs.fileno())
-                child = Child(command, env=self._environment, pass_fds=[theirs.fileno()])
-            self._running = child, Channel(ours)
-            if self._running[1].receive()[0] != Ready(model_id=self._model_id):
+        is_new = self._running is None
+        child, channel = self._running = self._running or self._start()
+        try:
+            if is_new and channel.receive()[0] != Ready(model_id=self._model_id):
                 raise SetupError("The model's folder has changed since the start. Start again.")
-        return self._running[1]
+            yield channel
+        except ConnectionError as error:
+            with suppress(TimeoutExpired):  # or we would be the cause of its death
+                child.process.wait(_EXIT_SECONDS)
+            self.stop()
+            cause = cause_of_death(child.process.returncode, "")
+            raise TransientError(f"A process that decodes photos ended: {cause}.") from error
+        except BaseException:
+            self.stop()  # it may still be waiting for a backbone's outputs
+            raise
 
-    def stop(self) -> int:
-        """Returns its exit status."""
-        if self._running is None:
-            return 0
-        (child, channel), self._running = self._running, None
-        channel.close()
-        child.kill()
-        return child.process.returncode
+    def _start(self) -> tuple[Child, Channel]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            command = sys.executable, "-P", "-m", "inference.pool.process", str(theirs.fileno())
+            return Child(command, env=self._environment, pass_fds=[theirs.fileno()]), Channel(ours)
+
+    def stop(self) -> None:
+        if self._running:
+            (child, channel), self._running = self._running, None
+            channel.close()
+            child.kill()
+
+
+def _start(process: _Process) -> None:
+    with process.channel():
+        pass
 
 
 def _stop(processes: Sequence[_Process]) -> None:
@@ -60,6 +79,9 @@ def _stop(processes: Sequence[_Process]) -> None:
 
 
 class CascadePool:
+    # With 16 processes, this many each keeps within what the job queue holds.
+    batch_size = 16
+
     def __init__(
         self, model_id: str, runtimes: Mapping[str, Runtime], settings: Settings, size: int
     ) -> None:
@@ -73,24 +95,16 @@ class CascadePool:
             self._idle.put(process)
         weakref.finalize(self, _stop, self._processes)
 
-    # With 16 processes, this many each keeps within what the job queue holds.
-    batch_size = 16
-
     def start(self) -> None:
         """Starts every process now."""
         with ThreadPoolExecutor(len(self._processes)) as threads:
-            list(threads.map(_Process.channel, self._processes))
+            list(threads.map(_start, self._processes))
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         process = self._idle.get()
         try:
-            return self._converse(process.channel(), photos, top)
-        except ConnectionError as error:
-            cause = cause_of_death(process.stop(), "")
-            raise RuntimeError(f"A process of the worker ended: {cause}") from error
-        except BaseException:
-            process.stop()  # it is still waiting for a backbone's outputs
-            raise
+            with process.channel() as channel:
+                return self._converse(channel, photos, top)
         finally:
             self._idle.put(process)
 

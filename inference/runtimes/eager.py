@@ -30,7 +30,7 @@ class TorchRuntime:
         self._lock = threading.Lock()
         self._stream = None
         if device == "cuda":
-            self._module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._module.to(memory_format=torch.channels_last)
             torch.cuda.synchronize()
             self._stream = torch.cuda.Stream()  # so that the backbones run side by side
         self.batch_size = LARGEST_BATCH[device]

@@ -2,6 +2,7 @@ import io
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
@@ -10,7 +11,7 @@ from core.errors import ImageFault
 from core.verdict import Kind, NotADog
 from inference.assembly import assemble
 from inference.cascade.boxes import overlap
-from inference.cascade.classifier import Classifier
+from inference.cascade.classifier import ClassifiedCrop, Classifier, Scores
 from inference.cascade.detector import Detector
 from inference.cascade.scenes import find_subjects
 from inference.loading import load_runtimes
@@ -202,3 +203,23 @@ def test_a_small_dog_in_a_room_is_cropped(default, photo_of):
     dog = ask(default, room).subjects[0]
     assert dog.breeds[0].id == "dalmatian"
     assert overlap(dog.box, (880 / 1200, 600 / 900, 1140 / 1200, 860 / 900)) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("best", "next_best", "is_asked"),
+    [(0.4, 0.3, True), (0.7, 0.2, True), (0.7, 0.1, False), (0.85, 0.05, True), (0.95, 0, False)],
+)
+def test_a_third_pass_runs_where_it_may_change_the_reply(best, next_best, is_asked, on_cpu):
+    model, calls = read_model(SHIPPED / "large"), []
+
+    def runtime(pictures):
+        calls.append(1)
+        return np.ones((len(pictures), 1024), np.float32)
+
+    backbones = {stage: LoadedBackbone(b, runtime) for stage, b in model.stages.items()}
+    breeds = np.zeros(len(model.manifest.breeds), np.float32)
+    breeds[:2] = next_best, best
+    scores = Scores({}, {}, breeds, 0, 0, is_turned_away=False, cross=None, home_probability=1)
+    dog = ClassifiedCrop(Image.new("RGB", (9, 9)), scores, None, None)
+    Classifier(model, backbones, on_cpu).third_pass([dog])
+    assert bool(calls) is is_asked

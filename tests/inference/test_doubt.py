@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from core.verdict import WHOLE_PHOTO, Doubt
 from inference.cascade.classifier import ClassifiedCrop, Scores
@@ -47,6 +47,16 @@ def test_a_black_dog_in_daylight_is_no_poor_photo():
     black = dog(0.45, 0.4, 0.15, 0, 0)
     black.image.paste(0, (20, 20, 204, 204))
     assert read(black, WHOLE_PHOTO) is Doubt.RELATIVES
+
+
+def test_a_blurred_dog_is_not_called_a_mix_but_a_soft_background_is_no_fault():
+    mutt = dog(0.3, 0.25, 0.2, 0.15, 0.1)
+    squares = np.random.default_rng(0).integers(0, 256, (14, 14), np.uint8)
+    sharp = Image.fromarray(squares.repeat(16, 0).repeat(16, 1))
+    mutt.image.paste(sharp.filter(ImageFilter.GaussianBlur(3)))
+    assert read(mutt, WHOLE_PHOTO) is Doubt.POOR_PHOTO
+    mutt.image.paste(sharp.crop((80, 80, 144, 144)), (80, 80))
+    assert read(mutt, WHOLE_PHOTO) is Doubt.MIX
 
 
 def test_a_named_cross_is_a_mix():

@@ -1,15 +1,21 @@
 """The GPU's pipeline, with torch on the CPU as its device."""
 
+import asyncio
+from contextlib import aclosing
+
 import psutil
 import pytest
 from pydantic import SecretStr
 
-from core.errors import ImageFault, SetupError
+from core.errors import ImageFault, SetupError, TransientError
+from core.jobs import Job, JobQueue
+from core.redis import connect
 from inference.assembly import assemble, read_chosen_model
 from inference.batches import in_batches
 from inference.loading import load_runtimes
 from inference.pool.recognizer import CascadePool
-from tests.harness import plain_photo
+from tests.harness import plain_photo, running_worker
+from tests.inference.test_worker import results
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +79,7 @@ def test_a_process_that_dies_fails_its_batch_alone_and_is_replaced(parts, pool_o
         return run
 
     pool = pool_of(1, runtimes={name: killing(run) for name, run in parts[1].items()})
-    with pytest.raises(RuntimeError, match="killed"):
+    with pytest.raises(TransientError, match="killed"):
         pool.identify([plain_photo()])
     assert pool.identify([plain_photo()]) == parts[0].identify([plain_photo()])
 
@@ -93,6 +99,21 @@ def test_a_backbone_that_fails_leaves_the_pool_usable(parts, pool_of):
     with pytest.raises(MemoryError):
         pool.identify([plain_photo()])
     assert pool.identify([plain_photo()]) == parts[0].identify([plain_photo()])
+
+
+async def test_a_worker_answers_through_the_pool(parts, pool_of, settings):
+    pool = pool_of(2)
+    await asyncio.to_thread(pool.start)
+    photos = [plain_photo((40 * n, 90, 90)) for n in range(5)]
+    async with (
+        connect(settings.jobs_redis_url, settings.namespace) as redis,
+        aclosing(JobQueue(redis, settings.namespace)) as queue,
+    ):
+        for number, photo in enumerate(photos):
+            await queue.submit(Job(str(number), str(number)), photo)
+        async with running_worker(settings, pool):
+            answers = await results(queue, [Job(str(n), str(n)) for n in range(len(photos))])
+    assert list(map(answer, answers)) == list(map(answer, parts[0].identify(photos)))
 
 
 def test_a_process_that_finds_another_model_answers_nothing(pool_of):

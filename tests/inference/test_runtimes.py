@@ -92,10 +92,11 @@ def test_the_path_without_bf16_agrees_with_plain_torch(
     assert np.median(agreement) > (0.9999 if backbone is MOBILENET else 0.98)
 
 
-def test_half_precision_agrees_with_full_even_with_no_gpu(on_cpu, test_photos):
-    pictures = [DENSENET.pixels(test_photos("common", 1)[0].open(224))]
+@pytest.mark.parametrize("backbone", [DENSENET, MOBILENET, SIGLIP_SMALL])
+def test_half_precision_agrees_with_full_even_with_no_gpu(backbone, on_cpu, test_photos):
+    pictures = [backbone.pixels(test_photos("common", 1)[0].open(224))]
     half, full = (
-        TorchRuntime(build(DENSENET, on_cpu), "cpu", half)(pictures) for half in (True, False)
+        TorchRuntime(build(backbone, on_cpu), "cpu", half)(pictures) for half in (True, False)
     )
     assert cosines(half, full)[0] > 0.999
     assert not np.array_equal(half, full)

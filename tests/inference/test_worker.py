@@ -2,11 +2,13 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 from contextlib import aclosing
+from dataclasses import replace
 
 import pytest
 
-from core.jobs import MAX_ATTEMPTS, Job, JobQueue, JobState
+from core.jobs import MAX_ATTEMPTS, Job, JobConsumer, JobQueue, JobState
 from core.redis import connect
 from core.verdict import Verdict
 from inference.worker import serve
@@ -91,6 +93,32 @@ async def test_a_slow_photo_holds_up_no_other(settings, queue):
         assert await queue.look_up(slow) is JobState.QUEUED
         may_finish.set()
         assert await results(queue, [slow]) == [Verdict(model="slow")]
+
+
+async def test_a_dead_workers_photo_is_tried_with_nothing_else_under_way(
+    settings, queue, monkeypatch
+):
+    take, log = JobConsumer.take, []
+
+    async def one_by_one(self, count):
+        return [
+            replace(job, entry=replace(job.entry, reclaimed=job.photo == b"suspect"))
+            for job in await take(self, 1)
+        ]
+
+    def identify(photos):
+        log.append(photos[0])
+        time.sleep(0.1)
+        log.append(photos[0])
+        return [Verdict(model="echo")]
+
+    monkeypatch.setattr(JobConsumer, "take", one_by_one)
+    echo = Echo()
+    echo.batches_at_once, echo.identify = 3, identify
+    jobs = await submit(queue, "a", "suspect", "b")
+    async with running_worker(settings, echo):
+        await results(queue, jobs)
+    assert log == [b"a", b"a", b"suspect", b"suspect", b"b", b"b"]
 
 
 HANG_BESIDE_QUICK_WORK = """

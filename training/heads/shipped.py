@@ -8,7 +8,7 @@ import numpy as np
 from core.settings import Settings
 from inference.arrays import Floats, sigmoid, softmax
 from inference.cascade.head_inputs import TextScoredReader
-from inference.cascade.heads import Linear, log_odds
+from inference.cascade.heads import Linear, blend, log_odds
 from inference.model_files.checkpoints import downloads_of, verify
 from inference.model_files.folder import ModelFolder, Stage
 from training.data.photo_sets import Photo
@@ -46,7 +46,7 @@ class ShippedModel:
             Linear.read(self.folder.part(prefix + name))(matrix)
             for name in ("breed", "home_breed", "home")
         )
-        breeds = posed + sigmoid(log_odds(is_home))[:, None] * (at_home - posed)
+        breeds = blend(posed, at_home, sigmoid(log_odds(is_home)))
         return PassScores(matrix, self.inputs.breed_scales(stages, inputs), breeds)
 
     def resemblance(self, photos: Sequence[Photo]) -> Floats:
