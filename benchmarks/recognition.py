@@ -35,7 +35,9 @@ OURS = ("default", "densenet")
 SLOW_SHARE = 5
 
 
-def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[float]:
+def _identify(
+    photos: Sequence[bytes], count: int, form: str = "--json", **settings: str
+) -> list[float]:
     """The seconds from the start of `dogbot identify` to each of its lines."""
     variables = {f"DOGBOT_{name.upper()}": value for name, value in settings.items()}
     with tempfile.TemporaryDirectory() as folder:
@@ -43,12 +45,12 @@ def _identify(photos: Sequence[bytes], count: int, **settings: str) -> list[floa
             Path(folder, f"{number:05}.jpg").write_bytes(photos[number % len(photos)])
         start = time.perf_counter()
         with subprocess.Popen(
-            [sys.executable, "-u", "-m", "dogbot", "identify", "--json", folder],
+            [sys.executable, "-u", "-m", "dogbot", "identify", form, folder],
             env=os.environ | variables,
             stdout=subprocess.PIPE,
         ) as process:
             times = [time.perf_counter() - start for _ in process.stdout or ()]
-    if process.returncode or len(times) != count:
+    if process.returncode or len(times) != count + (form == "--csv"):
         raise RuntimeError(f"identify failed with {settings}")
     return times
 
@@ -77,7 +79,7 @@ def throughput(photos: Sequence[bytes]) -> Iterator[Row]:
             ratios = f"{rate / classic:.1f}x classic, {rate / efficientnet:.2f}x EfficientNet"
             yield f"Photos per second, {model}, through {way}", f"{rate:.1f}: {ratios}"
     _identify(photos, MANY_FILES, model="large")
-    rate = _identify_rate(few, model="large")
+    rate = _identify_rate(photos, model="large")  # a few would hold too few doubtful dogs
     yield "Photos per second, large, through identify", f"{rate:.1f}: {rate / classic:.1f}x"
     fast, stock = (_identify_rate(few, model="default", precision=p) for p in ("auto", "full"))
     yield (
@@ -103,8 +105,8 @@ def many_files(photos: Sequence[bytes], counts: Sequence[int]) -> Iterator[Row]:
     """With the model that DOGBOT_MODEL chooses."""
     for count in counts:
         yield (
-            f"identify on {count:,} files, start included",
-            f"{_identify(photos, count)[-1]:.1f} s",
+            f"identify --csv on {count:,} files, start included",
+            f"{_identify(photos, count, '--csv')[-1]:.1f} s",
         )
 
 
