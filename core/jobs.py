@@ -237,9 +237,9 @@ class JobConsumer:
         finally:
             await best_effort(self._script("announce", self._name, self._model_id, -1))
 
-    async def take(self, count: int, *, wait: bool = True) -> list[ClaimedJob]:
+    async def take(self, count: int) -> list[ClaimedJob]:
         """Claims up to `count` jobs. One whose worker died comes alone, as it may be the cause."""
-        entries = await self.stream.take(count, wait=wait, alone=True)
+        entries = await self.stream.take(count, alone=True)
         photos = await self._script.redis.mget(e.data[0] for e in entries) if entries else []
         jobs = []
         for entry, photo in zip(entries, photos, strict=True):

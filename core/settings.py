@@ -108,7 +108,7 @@ class Settings(BaseSettings):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     precision: Annotated[Literal["auto", "full"], AnyCase] = "auto"
     model: str = "default"
-    cuda_graphs: bool = True
+    cuda_graphs: bool = False
     backbones_dir: Folder | None = None
     classic_dog_check: Annotated[Literal["vgg16", "resnet50"], AnyCase] = "vgg16"
 

@@ -45,10 +45,10 @@ class Stream:
         self._renewal = asyncio.Condition()
         self._reclaim_until = 0
 
-    async def take(self, count: int, *, wait: bool = True, alone: bool = False) -> list[Entry]:
+    async def take(self, count: int, *, alone: bool = False) -> list[Entry]:
         """Claims up to `count` entries, all new or all reclaimed. `alone` reclaims them one by one.
 
-        With `wait`, an empty answer comes only when there may be more, or after a second.
+        An empty answer comes only when there may be more, or after a second.
         """
         found, newest, quiet_ms = await self._script(
             "take",
@@ -61,7 +61,7 @@ class Stream:
         )
         entries = [Entry(id_, name.decode(), bool(again), data) for id_, name, again, data in found]
         self._held.update(entry.id for entry in entries)
-        if wait and quiet_ms > 0:
+        if quiet_ms > 0:
             await self._script.redis.xread({self._key: newest}, count=1, block=min(quiet_ms, 1000))
         return entries
 

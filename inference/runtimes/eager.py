@@ -29,9 +29,8 @@ class TorchRuntime:
         self._run = CudaGraphs(self._forward) if graphs else self._forward
         self._lock = threading.Lock()
         self._stream = None
-        if device == "cuda":
-            self._module.to(memory_format=torch.channels_last)
-            torch.cuda.synchronize()
+        if graphs and device == "cuda":
+            torch.cuda.synchronize()  # the weights are there before another stream reads them
             self._stream = torch.cuda.Stream()  # so that the backbones run side by side
         self.batch_size = LARGEST_BATCH[device]
 
@@ -39,10 +38,10 @@ class TorchRuntime:
         outputs: list[Floats] = []
         done = 0
         while done < len(pictures):
-            batch = pictures[done : done + self.batch_size]
+            batch = torch.from_numpy(np.stack(pictures[done : done + self.batch_size]))
             try:
                 with self._lock, self._stream or nullcontext(), torch.inference_mode():
-                    outputs.append(self._run(self._on_device(batch)).numpy(force=True).copy())
+                    outputs.append(self._run(batch.to(self._device)).numpy(force=True).copy())
                 done += len(batch)
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
@@ -52,17 +51,11 @@ class TorchRuntime:
         return np.concatenate(outputs)
 
     def warm_up(self, blank: Pixels) -> None:
-        """Runs each size of batch, so that no photo waits while its graph is captured."""
+        """Runs each size of batch, so that no photo waits while kernels are chosen for it."""
         size = 1
         while size <= self.batch_size:
             self([blank] * size)
             size *= 2
-
-    def _on_device(self, batch: Sequence[Pixels]) -> Tensor:
-        shape = len(batch), *batch[0].shape
-        pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=self._device == "cuda")
-        np.stack(batch, out=pixels.numpy())
-        return pixels.to(self._device, non_blocking=True)
 
     def _forward(self, pixels: Tensor) -> Tensor:
         # Autocast keeps norms and softmax in fp32, where SigLIP's few huge activations need it.

@@ -114,7 +114,7 @@ async def test_a_silent_holder_loses_its_work_and_its_say(queue, background, mon
     [held] = await first.take(1)
 
     # Until its own heartbeats have been steady, it cannot tell a death from an outage of Redis.
-    assert await second.take(1, wait=False) == []
+    assert await second.take(1) == []
     monkeypatch.setattr(streams, "_STEADY_MS", 500)
     monkeypatch.setattr(streams, "LEASE_SECONDS", 1)
     background(second.stream.keep_claims())
@@ -154,7 +154,7 @@ async def test_a_cancelled_job_leaves_no_photo_and_no_result(queue, background, 
     await queue.cancel([JOB])
     for job in held:
         await consumer.answer(job, VERDICT)
-    assert await consumer.take(1, wait=False) == []
+    assert await consumer.take(1) == []
     assert await queue.submit(JOB, b"photo") is JobState.CANCELLED
     assert not {key for key in await keys(queue) if key.startswith(("photo:", "result"))}
     assert await queue.backlog() == (0, 0)

@@ -10,10 +10,11 @@ from pydantic import SecretStr
 from core.errors import ImageFault, SetupError, TransientError
 from core.jobs import Job, JobQueue
 from core.redis import connect
+from inference import loading
 from inference.assembly import assemble, read_chosen_model
 from inference.batches import in_batches
-from inference.loading import load_runtimes
 from inference.pool.recognizer import CascadePool
+from inference.runtimes import Engine
 from tests.harness import plain_photo, running_worker
 from tests.inference.test_worker import results
 
@@ -23,7 +24,7 @@ def parts(on_cpu):
     changes = {"model": "densenet", "precision": "full", "token": SecretStr("1:secret")}
     settings = on_cpu.model_copy(update=changes)
     model = read_chosen_model(settings)
-    runtimes = load_runtimes(model, settings)
+    runtimes = loading.load_runtimes(model, settings)
     return assemble(model, runtimes, settings), runtimes, settings
 
 
@@ -54,6 +55,15 @@ def test_each_photo_gets_the_answer_that_one_process_gives(parts, pool_of, test_
     fault, *verdicts = in_batches(pool.identify, [b"", *photos], pool)
     assert fault is ImageFault.NOT_AN_IMAGE
     assert list(map(answer, verdicts)) == list(map(answer, parts[0].identify(photos)))
+
+
+def test_a_gpu_gets_a_pool_whose_processes_are_started_with_it(parts, monkeypatch):
+    monkeypatch.setattr(loading, "choose_engine", lambda _: Engine.CUDA_FULL)
+    cascade, _, settings = parts
+    others = processes()
+    pool = loading.load_recognizer(settings)
+    assert len(processes() - others) == pool.batches_at_once > 1
+    assert pool.identify([plain_photo()]) == cascade.identify([plain_photo()])
 
 
 def test_a_lone_photo_starts_one_process_which_has_no_torch_and_no_token(pool_of):
