@@ -40,7 +40,9 @@ class Linear:
         if len(inputs) > 24:
             return inputs @ self.weight.T + self.bias
         # A matrix product would leave BLAS's threads spinning on the cores that the backbones need.
-        outputs: Floats = np.vecdot(self.weight[:, None], inputs).T + self.bias
+        by_output = np.vecdot(self.weight[:, None], inputs)
+        # In rows, later sums round the same way for a picture whatever else is in its batch.
+        outputs: Floats = np.ascontiguousarray(by_output.T) + self.bias
         return outputs
 
 
