@@ -166,6 +166,10 @@ class Settings(BaseSettings):
             if name in self.model_fields_set and value is not None
         }
 
+    def without_secrets(self) -> Settings:
+        """For a process that reads strangers' files, and never talks to Telegram."""
+        return self.model_copy(update={"token": None, "webhook_secret": None})
+
     def child_environment(self) -> dict[str, str]:
         """This process's environment, with these settings in place of its own."""
         inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(PREFIX)}

@@ -76,9 +76,8 @@ async def _private_roles(settings: Settings) -> list[str]:
 
 
 async def _serve(settings: Settings, servers: Sequence[RedisServer]) -> None:
-    without_secrets = settings.model_copy(update={"token": None, "webhook_secret": None})
     # The bot stops first, since it needs the worker to finish the photos in hand.
-    parts = [Part("bot", settings), Part("worker", without_secrets)]
+    parts = [Part("bot", settings), Part("worker", settings.without_secrets())]
     await Supervisor(parts, servers).run()
 
 

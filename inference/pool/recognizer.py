@@ -30,9 +30,8 @@ class _Process:
 
     def __init__(self, model_id: str, settings: Settings) -> None:
         self._model_id = model_id
-        without_token = settings.model_copy(update={"token": None, "webhook_secret": None})
         one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        self._environment = without_token.child_environment() | one_thread
+        self._environment = settings.without_secrets().child_environment() | one_thread
         self._running: tuple[Child, Channel] | None = None
 
     @contextmanager
@@ -61,16 +60,15 @@ class _Process:
             command = sys.executable, "-P", "-m", "inference.pool.process", str(theirs.fileno())
             return Child(command, env=self._environment, pass_fds=[theirs.fileno()]), Channel(ours)
 
+    def wait_until_ready(self) -> None:
+        with self.channel():
+            pass
+
     def stop(self) -> None:
         if self._running:
             (child, channel), self._running = self._running, None
             channel.close()
             child.kill()
-
-
-def _start(process: _Process) -> None:
-    with process.channel():
-        pass
 
 
 def _stop(processes: Sequence[_Process]) -> None:
@@ -98,7 +96,7 @@ class CascadePool:
     def start(self) -> None:
         """Starts every process now."""
         with ThreadPoolExecutor(len(self._processes)) as threads:
-            list(threads.map(_start, self._processes))
+            list(threads.map(_Process.wait_until_ready, self._processes))
 
     def identify(self, photos: Sequence[bytes], top: int = 5) -> list[Verdict | ImageFault]:
         process = self._idle.get()

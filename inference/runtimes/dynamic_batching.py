@@ -1,16 +1,17 @@
 """Joins the pictures that several threads want run into one batch for the device."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from inference.arrays import Floats, Pixels
+from inference.runtimes import Runtime
 
 
 class DynamicBatcher:
     """A batch is whatever arrived during the last one, so no picture waits for company."""
 
-    def __init__(self, runtime: Callable[[Sequence[Pixels]], Floats]) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._waiting: deque[tuple[Sequence[Pixels], Future[Floats]]] = deque()
         self._thread = ThreadPoolExecutor(1, "device")

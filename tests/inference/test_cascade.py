@@ -186,7 +186,11 @@ def test_a_batch_of_scenes_shares_its_calls_and_gets_the_same_answers(on_cpu, te
     model, calls = read_model(SHIPPED / "default"), Counter()
 
     def counted(name, runtime):
-        return lambda pictures: calls.update([name]) or runtime(pictures)
+        def run(pictures):
+            calls[name] += 1
+            return runtime(pictures)
+
+        return run
 
     runtimes = {name: counted(name, run) for name, run in load_runtimes(model, on_cpu).items()}
     cascade = assemble(model, runtimes, on_cpu)
